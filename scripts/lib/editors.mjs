@@ -6,9 +6,9 @@ import { join } from 'node:path';
 import which from 'which';
 
 const CODE_SERVER_VERSION = '4.114';
-const cache = join(process.env.XDG_CACHE_HOME ?? join(homedir(), '.cache'), 'shoal');
+export const CACHE = join(process.env.XDG_CACHE_HOME ?? join(homedir(), '.cache'), 'shoal');
 
-export const onPath = (...names) => names.map((name) => which.sync(name, { nothrow: true })).find(Boolean);
+const onPath = (...names) => names.map((name) => which.sync(name, { nothrow: true })).find(Boolean);
 const succeeds = (command, ...args) => spawnSync(command, args, { stdio: 'inherit' }).status === 0;
 
 /**
@@ -16,7 +16,7 @@ const succeeds = (command, ...args) => spawnSync(command, args, { stdio: 'inheri
  * It is started through `entry`, because its own wrapper splits paths at spaces.
  */
 export function ensureCodeServer() {
-  const prefix = join(cache, 'editor');
+  const prefix = join(CACHE, 'editor');
   const server = { node: join(prefix, 'bin/node'), entry: join(prefix, 'share/code-server/out/node/entry.js') };
   const installer = !existsSync(server.entry) && process.platform !== 'win32' && onPath('micromamba', 'mamba', 'conda');
   if (installer) {
@@ -53,11 +53,15 @@ export function ensureChromium() {
   return find();
 }
 
+/** The command of the user's own desktop VS Code, if there is one. */
+export const findDesktop = () =>
+  onPath('code', 'code-insiders', '/Applications/Visual Studio Code.app/Contents/Resources/app/bin/code');
+
 /** Downloads desktop VS Code once, and returns its program and the command that manages its extensions. */
 export async function ensureDesktop() {
   const { downloadAndUnzipVSCode, resolveCliPathFromVSCodeExecutablePath } = await import('@vscode/test-electron');
   try {
-    const program = await downloadAndUnzipVSCode({ cachePath: join(cache, 'desktop') });
+    const program = await downloadAndUnzipVSCode({ cachePath: join(CACHE, 'desktop') });
     return { program, cli: resolveCliPathFromVSCodeExecutablePath(program) };
   } catch (cause) {
     throw new Error('Could not download VS Code. Check the network, or install micromamba and Chromium to use code-server.', {

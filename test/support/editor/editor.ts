@@ -133,6 +133,7 @@ export class Editor {
     await this.page.mouse.down();
     await this.page.mouse.move(box.x + width, y, { steps: 4 });
     await this.page.mouse.up();
+    await this.page.mouse.move(0, 0);
   }
 
   /** Reloads the window, which starts a new extension host. */
@@ -162,7 +163,11 @@ export class Editor {
   /** Saves `test-results/<name>.png`, of the window or only its sidebar, and returns the path. */
   async screenshot(name: string, area: 'window' | 'sidebar' = 'window') {
     const path = join('test-results', `${name.replace(/[^\w-]+/g, '-')}.png`);
-    await (area === 'window' ? this.page : this.page.locator('.part.sidebar')).screenshot({ path, timeout: 20_000 });
+    await (area === 'window' ? this.page : this.page.locator('.part.sidebar')).screenshot({
+      path,
+      animations: 'disabled',
+      timeout: 20_000,
+    });
     return path;
   }
 
