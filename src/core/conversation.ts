@@ -1,0 +1,311 @@
+import type { Answer, Draft, Ended, Event, Live } from '../protocol/events';
+import { cutShort } from '../protocol/fold';
+import type { Preset } from '../protocol/presets';
+import { type AgentState, type ConversationState, LEAD } from '../protocol/state';
+import { clip, messageOf, oneLine } from '../protocol/text';
+import { descendants, isBusy, lineage, parentOf } from '../protocol/tree';
+import { Stopped } from './abort';
+import type { Activity } from './activity';
+import { BaseContext } from './agent-context';
+import { Asks } from './asks';
+import { prepareSources } from './briefing';
+import { compact } from './compaction';
+import { Contexts } from './contexts';
+import type { Harness } from './harness';
+import { Jobs } from './jobs';
+import { Log, Suspended } from './log';
+import { Prompts } from './prompt';
+import { childNotice } from './results';
+import { Scheduler } from './scheduler';
+import { type ChildRequest, startChild } from './start';
+import type { LogFile } from './storage';
+import type { AgentContext } from './tool';
+import { type UserMessage, userMessage } from './user-message';
+import { callTool } from './user-call';
+
+/** One lead with its descendants. Its methods are what a user can do. */
+export class Conversation {
+  readonly log: Log;
+  readonly contexts: Contexts;
+  readonly scheduler: Scheduler;
+  readonly jobs: Jobs;
+  readonly asks = new Asks(this);
+  readonly prompts = new Prompts(this);
+  #resuming?: Promise<void>;
+  #closing?: Promise<void>;
+
+  constructor(
+    readonly harness: Harness,
+    readonly id: string,
+    file: LogFile,
+    readonly state: ConversationState,
+  ) {
+    cutShort(state);
+    this.log = new Log(file, state, (error) => harness.host.warn(`A listener failed: ${messageOf(error)}`));
+    this.contexts = new Contexts(this.log);
+    this.scheduler = new Scheduler(this);
+    this.jobs = new Jobs(this);
+    this.subscribe((event) => {
+      if (event.type === 'suspended') void this.jobs.abort(new Suspended(event.reason));
+    });
+  }
+
+  get lead(): AgentState {
+    return this.agent(LEAD);
+  }
+
+  agent(id: string): AgentState {
+    const agent = this.state.agents.get(id);
+    if (!agent) throw new Error(`There is no agent "${id}".`);
+    return agent;
+  }
+
+  /** Every event once it is logged, and live text as it streams. */
+  subscribe(listener: (event: Event | Live) => void): () => void {
+    return this.log.subscribe(listener);
+  }
+
+  /** What a working agent has written and not logged yet, and its note. */
+  activity(agent: string): Activity | undefined {
+    return this.scheduler.activity(agent);
+  }
+
+  /** An agent's latest end. */
+  result(agent = LEAD): Ended | undefined {
+    const { lastEnd } = this.agent(agent);
+    return lastEnd && this.log.read<'ended'>(lastEnd.seq);
+  }
+
+  /** For work that the user asks for on an agent's behalf. */
+  contextOf(agent: string, signal = new AbortController().signal): AgentContext {
+    return new BaseContext(this, this.agent(agent), signal);
+  }
+
+  hasToolLimits(agent: AgentState): boolean {
+    return lineage(this.state, agent).some(({ tools, deniedTools }) => tools ?? deniedTools);
+  }
+
+  /** Resolves once the message is logged. A busy agent reads it at its next step, and a tree that was cut short resumes. */
+  async send(message: string | UserMessage, to = LEAD): Promise<void> {
+    const agent = this.agent(to);
+    const draft = userMessage(this, agent, typeof message === 'string' ? { text: message } : message);
+    if (this.#needsResume()) await this.resume();
+    const drafts: Draft[] = [draft];
+    if (agent.parent && agent.mode !== 'detached') {
+      const text = `The user wrote to subagent ${agent.id} (${agent.label}): ${clip(draft.text, 2000)}`;
+      drafts.push({ type: 'message', agent: agent.parent, kind: 'context', from: agent.id, wake: 'never', text });
+    }
+    this.log.append(...drafts);
+    this.asks.recheckPauses();
+  }
+
+  /** Tells an agent something at its next step, without waking it. */
+  tell(agent: string, text: string): void {
+    this.log.append({ type: 'message', agent, kind: 'context', wake: 'never', text });
+  }
+
+  /** Lets an agent that failed or was stopped go on. */
+  async retry(agent = LEAD): Promise<void> {
+    if (this.#needsResume()) return this.resume();
+    this.log.append({ type: 'message', agent, kind: 'context', wake: 'now', text: 'Go on from where you stopped.' });
+  }
+
+  /** Replaces one of the user's messages: its agent stops, and forgets that message and all that followed. Files stay as they are. */
+  async resend(seq: number, message: string | UserMessage): Promise<void> {
+    const old = this.log.read(seq);
+    if (old.type !== 'message' || old.kind !== 'user') throw new Error('Only your own messages can be edited.');
+    const agent = this.agent(old.agent);
+    if (agent.parent && !this.harness.subagents.get(agent.provider)?.capabilities.native) {
+      throw new Error(`${agent.provider} keeps its own history, so its messages cannot be edited. Send a new one.`);
+    }
+    const draft = userMessage(this, agent, typeof message === 'string' ? { text: message } : message);
+    if (this.#needsResume()) await this.resume();
+    this.stop(agent.id);
+    await this.#until(() => !agent.open && agent.holders === 0);
+    this.log.append(
+      { type: 'rewound', agent: agent.id, to: seq },
+      { attachments: old.attachments, images: old.images, ...draft },
+    );
+  }
+
+  /** Ends only the agent's current turn. Returns its descendants that go on. */
+  interrupt(id = LEAD, by = 'user'): AgentState[] {
+    const agent = this.agent(id);
+    if (agent.turn !== undefined) this.log.append({ type: 'stop', agent: id, scope: 'turn', by });
+    this.scheduler.abort(id, new Stopped(by));
+    return descendants(this.state, agent).filter(({ open, halt }) => open && halt?.scope !== 'subtree');
+  }
+
+  /** Stops an agent with all its descendants and their jobs; by default, everything. */
+  stop(id = LEAD): void {
+    this.halt(this.agent(id), 'user');
+    if (id === LEAD && this.state.cutShort && !this.log.suspended) this.resume().catch((error: unknown) => this.crash(error));
+  }
+
+  halt(root: AgentState, by: string): void {
+    if (this.log.suspended) return;
+    const subtree = [root, ...descendants(this.state, root)];
+    const withJobs = new Set(
+      [...this.state.jobs.values()].filter(({ status }) => status === 'running').map(({ agent }) => agent),
+    );
+    const active = subtree.filter(({ id, open, holders }) => open || holders > 0 || withJobs.has(id));
+    if (active.length === 0) return;
+    this.log.append(...active.map(({ id }): Draft => ({ type: 'stop', agent: id, scope: 'subtree', by })));
+    const reason = new Stopped(by);
+    for (const { id } of active) this.scheduler.abort(id, reason);
+    void this.jobs.abort(reason, new Set(active.map(({ id }) => id)));
+  }
+
+  answer(request: number, answer: Answer): void {
+    this.asks.answer(request, answer);
+  }
+
+  /** Starts a child for the user. Its parent hears nothing of it until `sendToParent`. */
+  async start(request: Omit<ChildRequest, 'mode'>, parent = LEAD): Promise<AgentState> {
+    if (this.#needsResume()) await this.resume();
+    const ctx = this.contextOf(parent);
+    await prepareSources(ctx);
+    this.#entitle(request.label || request.prompt);
+    return startChild(ctx, { ...request, mode: 'detached' });
+  }
+
+  /** Forks at the end of the step or message that holds event `at`; by default at the latest such point. */
+  async fork(
+    request: Pick<ChildRequest, 'prompt' | 'attachments'> & { parent?: string; at?: number; readOnly?: boolean },
+  ): Promise<AgentState> {
+    const { parent = LEAD, at = Infinity, readOnly, prompt, attachments } = request;
+    const agent = this.agent(parent);
+    const points = await this.contexts.forkPoints(agent);
+    const isMessage = at <= this.state.seq && this.log.read(at).type === 'message';
+    const point = points.find(({ seq, role }) => seq >= at && (!isMessage || role === 'user')) ?? points.at(-1);
+    const ceiling = readOnly ? 'read-only' : undefined;
+    return this.start(
+      { agent: 'fork', label: oneLine(prompt, 60), prompt, attachments, ceiling, forkAt: point?.seq ?? agent.seq },
+      parent,
+    );
+  }
+
+  /** Hands a child's latest result to its parent, and wakes it. */
+  async sendToParent(id: string): Promise<void> {
+    const child = this.agent(id);
+    const parent = parentOf(this.state, child);
+    const ended = this.result(id);
+    if (!parent || !ended) throw new Error(`${child.label} has no result to send yet.`);
+    if (this.#needsResume()) await this.resume();
+    const task = this.log.events(child, child.seq + 3).find((event) => event.type === 'message' && event.kind === 'brief');
+    const text = `The user sends you a subagent's result. Its task was: ${task?.type === 'message' ? clip(task.text, 1000) : child.label}\n`;
+    this.log.append({
+      type: 'message',
+      agent: parent.id,
+      kind: 'notice',
+      from: id,
+      wake: 'now',
+      text: text + childNotice(this, parent, child, ended),
+    });
+  }
+
+  /** Runs a tool as a job of the lead, with no model request, and returns the job's id. */
+  async runTool(name: string, input: unknown, label: string): Promise<string> {
+    if (this.#needsResume()) await this.resume();
+    this.#entitle(label);
+    return callTool(this, name, input, label);
+  }
+
+  /** Shrinks an idle agent's context. Returns whether there was anything to drop. */
+  compact(id = LEAD): Promise<boolean> {
+    const agent = this.agent(id);
+    return this.scheduler.exclusive(agent, async (ctx) => {
+      if (!agent.lastStep) return false;
+      const fit = { model: this.harness.model(agent.model), prompt: this.prompts.at(agent.lastStep.prompt) };
+      return compact(ctx, { ...fit, context: await this.contexts.live(agent) }, 'manual');
+    });
+  }
+
+  setModel(choice: { model?: string; effort?: string }, agent = LEAD): void {
+    if (choice.model !== undefined) this.harness.model(choice.model);
+    this.log.append({ type: 'configured', agent, ...choice });
+    this.asks.recheckPauses();
+  }
+
+  setPreset(preset: Preset): void {
+    this.log.append({ type: 'preset', preset });
+  }
+
+  rename(title: string): void {
+    this.log.append({ type: 'renamed', title: oneLine(title, 120) });
+    this.log.sync();
+  }
+
+  /** Takes up the whole tree after a reload, a crash or a failed write. */
+  resume(): Promise<void> {
+    return (this.#resuming ??= this.#resume().finally(() => (this.#resuming = undefined)));
+  }
+
+  /** Resolves when the whole tree is idle, or suspended. Background commands hold up nothing. */
+  idle(): Promise<void> {
+    return this.#until(() => !isBusy(this.state));
+  }
+
+  /** Sends a message, and resolves with the lead's answer when the whole tree is idle. */
+  async run(message: string | UserMessage): Promise<Ended> {
+    await this.send(message);
+    await this.idle();
+    const ended = this.result();
+    if (this.log.suspended || !ended) throw this.log.suspended ?? new Error('The lead gave no answer.');
+    return ended;
+  }
+
+  /** A fault in Shoal itself suspends the conversation, rather than leave it in a state that the log does not describe. */
+  crash(error: unknown): void {
+    this.log.suspend(`Shoal met an internal error: ${messageOf(error)}. The conversation can be resumed.`);
+  }
+
+  /** Ends all work and processes, and frees the lock. Work in progress can be resumed later. */
+  close(): Promise<void> {
+    return (this.#closing ??= this.#close());
+  }
+
+  async #close(): Promise<void> {
+    this.log.suspend('The conversation was closed.');
+    this.log.sync();
+    // The lock goes first: after a reload, the next window opens this conversation at once.
+    await this.log.file.close();
+    this.harness.forget(this);
+    await Promise.all([this.#drain(), ...this.harness.subagents.list().map(async (provider) => provider.release?.(this.id))]);
+  }
+
+  #needsResume(): boolean {
+    return this.state.cutShort || this.log.suspended !== undefined;
+  }
+
+  async #resume(): Promise<void> {
+    if (!this.#needsResume()) return;
+    if (this.log.suspended) await this.#drain();
+    if (this.#closing) throw new Error('The conversation is closed. Open it again to go on.');
+    // Children resume before the lead has begun its turn, and need their roles and tools too.
+    await prepareSources(this.contextOf(LEAD));
+    this.log.suspended = undefined;
+    this.log.append({ type: 'resumed' });
+    this.jobs.resume();
+  }
+
+  async #drain(): Promise<void> {
+    await Promise.all([this.scheduler.quiet(), this.jobs.abort(this.log.suspended ?? new Stopped('user'))]);
+  }
+
+  #entitle(title: string): void {
+    if (!this.state.title) this.rename(oneLine(title, 60));
+  }
+
+  #until(condition: () => boolean): Promise<void> {
+    return new Promise((resolve) => {
+      const check = (): void => {
+        if (!condition() && !this.log.suspended) return;
+        unsubscribe();
+        resolve();
+      };
+      const unsubscribe = this.subscribe(check);
+      check();
+    });
+  }
+}

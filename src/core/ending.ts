@@ -1,0 +1,74 @@
+// An agent's end, and the notice that its parent gets, are logged together: the result arrives exactly once.
+import { isAbsolute, relative } from 'node:path';
+import type { Draft } from '../protocol/events';
+import type { AgentState } from '../protocol/state';
+import { messageOf } from '../protocol/text';
+import { parentOf } from '../protocol/tree';
+import type { TurnEnd } from './provider';
+import { childNotice } from './results';
+import { demandValue, exhausted } from './structured';
+import type { AgentContext } from './tool';
+
+function howItEnded(agent: AgentState): TurnEnd {
+  if (agent.halt?.scope === 'subtree' || !agent.lastTurn) return { outcome: 'stopped' };
+  if (agent.value) return { outcome: 'done' };
+  return (agent.lastTurn.outcome === 'stopped' ? undefined : exhausted(agent)) ?? agent.lastTurn;
+}
+
+function wakeFor(parent: AgentState, child: AgentState, { outcome }: TurnEnd): Draft<'message'>['wake'] {
+  if (child.halt?.scope === 'subtree' && parent.halt?.scope === 'subtree') return 'never';
+  const failed = outcome !== 'done' && outcome !== 'stopped';
+  return failed || child.firstEnd !== undefined ? 'now' : (child.batch ?? 'now');
+}
+
+/** Ends an agent that has nothing left to do, unless it still owes a value. */
+export async function endAgent(ctx: AgentContext): Promise<void> {
+  const { conversation, agent } = ctx;
+  const { log, harness, state } = conversation;
+  const { outcome, error } = howItEnded(agent);
+  if (agent.schema && !agent.value && agent.firstEnd === undefined && (outcome === 'done' || outcome === 'empty')) {
+    return demandValue(log, agent, agent.schema, harness.subagents.get(agent.provider)?.capabilities.native ?? false);
+  }
+
+  const { cwd = '' } = ctx.rights;
+  const leave = async (isolation: string): Promise<{ note: string; files: string[] }> =>
+    harness.isolation(isolation).leave(ctx, outcome);
+  const left = agent.isolation
+    ? await leave(agent.isolation).catch((failure: unknown) => ({
+        note: `Its work was not merged: ${messageOf(failure)}`,
+        files: [],
+      }))
+    : undefined;
+  const shown = (path: string): string => {
+    const inside = [cwd, ctx.rights.cwd ?? ''].map((base) => relative(base, path)).find((each) => !each.startsWith('..'));
+    return isAbsolute(path) ? (inside ?? path) : path;
+  };
+  const files = [...new Set([...agent.evidence.files, ...(left?.files ?? [])].map(shown))];
+  const ended: Draft<'ended'> = {
+    type: 'ended',
+    agent: agent.id,
+    outcome,
+    error,
+    text: agent.text,
+    value: agent.value?.value,
+    by: outcome === 'stopped' ? agent.halt?.by : undefined,
+    evidence: { ...agent.evidence, files },
+    note: left?.note || undefined,
+  };
+
+  const parent = parentOf(state, agent);
+  const awaited = agent.mode === 'awaited' && agent.firstEnd === undefined;
+  if (!parent || awaited || agent.mode === 'detached') log.append(ended);
+  else {
+    const text = childNotice(conversation, parent, agent, ended);
+    log.append(ended, {
+      type: 'message',
+      agent: parent.id,
+      kind: 'notice',
+      from: agent.id,
+      wake: wakeFor(parent, agent, ended),
+      text,
+    });
+  }
+  log.sync();
+}

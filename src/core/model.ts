@@ -1,0 +1,67 @@
+import type { ModelMessage } from '../protocol/context';
+import type { ToolCall, ToolSpec, Usage } from '../protocol/events';
+
+export interface Prompt {
+  readonly system: string;
+  readonly tools: readonly ToolSpec[];
+}
+
+export interface ModelRequest {
+  /** The prompt and each message keep their identity from request to request, so their wire form can be cached. */
+  prompt: Prompt;
+  messages: readonly ModelMessage[];
+  effort?: string;
+  /** The same for all agents of a conversation. */
+  cacheKey: string;
+  maxOutput?: number;
+  signal: AbortSignal;
+}
+
+export interface ModelSink {
+  text(delta: string): void;
+  reasoning(delta: string): void;
+  /** A call whose arguments are whole. It starts at once, and its id must be unique within the reply. */
+  call(call: ToolCall): void;
+  /** JSON that has to go back with this reply, such as signatures. The last value is kept, even if the stream breaks. */
+  native(data: unknown): void;
+  /** Output arrived that has nothing to show yet, such as part of a call. */
+  progress(): void;
+}
+
+export interface ModelReply {
+  finish: 'stop' | 'length';
+  usage?: Usage;
+  /** In USD; absent when the price is unknown. */
+  cost?: number;
+}
+
+/** An LLM endpoint. */
+export interface Model {
+  /** What settings, the composer and the `model` input call it. */
+  readonly name: string;
+  /** Models with one `server` share a rate limiter and a pause, and may read each other's reasoning. */
+  readonly server: string;
+  readonly contextWindow: number;
+  readonly images?: boolean;
+  /** The reasoning efforts that it takes. */
+  readonly efforts?: readonly string[];
+  /** Used when settings name no model. */
+  readonly isDefault?: boolean;
+  /** Whether it has what it needs, such as a key. Absent means yes. */
+  ready?(): Promise<boolean>;
+  /** One attempt, with no retries. Rejects with a ModelError, or with anything once the signal aborts. */
+  stream(request: ModelRequest, sink: ModelSink): Promise<ModelReply>;
+}
+
+/** `key` and `balance` pause the tree, `rate` and `transient` are retried, and `overflow` compacts. */
+export type FailureKind = 'key' | 'balance' | 'rate' | 'transient' | 'overflow' | 'fatal';
+
+export class ModelError extends Error {
+  constructor(
+    readonly kind: FailureKind,
+    message: string,
+    readonly retryAfterMs?: number,
+  ) {
+    super(message);
+  }
+}

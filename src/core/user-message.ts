@@ -1,0 +1,41 @@
+import type { Draft } from '../protocol/events';
+import type { AgentState } from '../protocol/state';
+import type { Conversation } from './conversation';
+
+export interface UserMessage {
+  text: string;
+  attachments?: Draft<'message'>['attachments'];
+  images?: { mime: string; data: Uint8Array }[];
+}
+
+const MOST_MESSAGE_CHARS = 20_000_000;
+const MOST_IMAGE_BYTES = 20_000_000;
+const IMAGE_TYPES = ['image/png', 'image/jpeg', 'image/gif', 'image/webp'];
+
+/** Checks a message, and stores its images. */
+export function userMessage(
+  { harness, log }: Conversation,
+  agent: AgentState,
+  { text, attachments, images }: UserMessage,
+): Draft<'message'> {
+  const chars = [{ text }, ...(attachments ?? [])].reduce((sum, part) => sum + part.text.length, 0);
+  if (!text.trim() && !attachments?.length && !images?.length) throw new Error('The message is empty.');
+  if (chars > MOST_MESSAGE_CHARS)
+    throw new Error('The message is over 20 million characters. Put the text in a file, and name the file.');
+  if (images?.length && !harness.findModel(agent.model)?.images)
+    throw new Error('This model does not take images. Choose another, or remove them.');
+  const stored = images?.map(({ mime, data }) => {
+    if (!IMAGE_TYPES.includes(mime) || data.length > MOST_IMAGE_BYTES)
+      throw new Error('An image must be a PNG, JPEG, GIF or WebP of at most 20 MB.');
+    return { mime, file: log.file.save(data, mime.slice('image/'.length)) };
+  });
+  return {
+    type: 'message',
+    agent: agent.id,
+    kind: 'user',
+    wake: 'now',
+    text,
+    ...(attachments && { attachments }),
+    ...(stored && { images: stored }),
+  };
+}

@@ -1,0 +1,3 @@
+import type { Plugin } from '../../core/plugin';
+
+export const shellPlugins: Record<string, Plugin> = {};

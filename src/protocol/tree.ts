@@ -1,0 +1,91 @@
+// Questions about the tree of agents. The Agents view, the chat and `list_agents` all ask these.
+import type { ToolCall } from './events';
+import type { AgentState, ConversationState } from './state';
+import { oneLine } from './text';
+
+export type Status = 'running' | 'waiting' | 'idle' | 'done' | 'stopped' | 'failed';
+
+export function parentOf(state: ConversationState, agent: AgentState): AgentState | undefined {
+  return agent.parent === undefined ? undefined : state.agents.get(agent.parent);
+}
+
+/** The agent, then its parent, and so on up to the lead. */
+export function lineage(state: ConversationState, agent: AgentState): AgentState[] {
+  const parent = parentOf(state, agent);
+  return parent ? [agent, ...lineage(state, parent)] : [agent];
+}
+
+export function childrenOf(state: ConversationState, agent: AgentState): AgentState[] {
+  return agent.children.flatMap((id) => state.agents.get(id) ?? []);
+}
+
+/** Depth first, without the agent itself. */
+export function descendants(state: ConversationState, agent: AgentState): AgentState[] {
+  return childrenOf(state, agent).flatMap((child) => [child, ...descendants(state, child)]);
+}
+
+export function statusOf(state: ConversationState, agent: AgentState): Status {
+  if (agent.asking > 0) return 'waiting';
+  if (agent.open && state.cutShort) return 'stopped';
+  if (agent.open) return agent.turn === undefined && agent.holders > 0 ? 'idle' : 'running';
+  const outcome = agent.lastEnd?.outcome ?? 'done';
+  if (outcome === 'done') return agent.parent ? 'done' : 'idle';
+  return outcome === 'stopped' ? 'stopped' : 'failed';
+}
+
+/** Whether anything but a background command is at work. */
+export function isBusy(state: ConversationState): boolean {
+  return state.open > 0 && !state.cutShort;
+}
+
+export function elapsedMs(state: ConversationState, agent: AgentState, now: number): number {
+  return agent.elapsedMs + (agent.open ? (state.cutShort ? state.updatedAt : now) - agent.openedAt : 0);
+}
+
+const TELLING_INPUTS = [
+  'file_path',
+  'command',
+  'pattern',
+  'url',
+  'question',
+  'description',
+  'objective',
+  'from',
+  'agent_id',
+  'job_id',
+  'name',
+  'path',
+];
+
+/** The one input that says most about a call, with a path inside `cwd` made relative. */
+export function callSubject({ args }: Pick<ToolCall, 'args'>, cwd?: string): string {
+  let input: Record<string, unknown> | null;
+  try {
+    input = JSON.parse(args) as Record<string, unknown> | null;
+  } catch {
+    return '';
+  }
+  const subject = TELLING_INPUTS.map((key) => input?.[key]).find((value) => typeof value === 'string') ?? '';
+  const inside = cwd !== undefined && subject.startsWith(cwd) && /[\\/]/.test(subject.charAt(cwd.length));
+  return oneLine(inside ? subject.slice(cwd.length + 1) : subject, 120);
+}
+
+export function describeCall(call: Pick<ToolCall, 'name' | 'args'>, cwd?: string): string {
+  return `${oneLine(call.name, 64)} ${callSubject(call, cwd)}`.trim();
+}
+
+export interface ListedAgent {
+  agent: AgentState;
+  status: Status;
+  /** Its latest call that is still running. */
+  tool?: string;
+}
+
+export function listAgent(state: ConversationState, agent: AgentState): ListedAgent {
+  const call = state.cutShort ? undefined : [...agent.calls.values()].at(-1);
+  return { agent, status: statusOf(state, agent), tool: call && describeCall(call, agent.worktree?.cwd ?? state.cwd) };
+}
+
+export function listAgents(state: ConversationState, of: AgentState, scope: 'children' | 'descendants'): ListedAgent[] {
+  return (scope === 'children' ? childrenOf : descendants)(state, of).map((agent) => listAgent(state, agent));
+}
