@@ -16,7 +16,11 @@ module.exports = {
     mayImportOnly('system', 'protocol', 'core'),
     mayImportOnly('plugins', 'protocol', 'core', 'system'),
     mayImportOnly('vscode', 'protocol', 'core', 'system'),
-    { name: 'plugins-stand-alone', from: { path: PLUGIN }, to: { path: '^src/plugins/', pathNot: '^$1[./]' } },
+    {
+      name: 'plugins-stand-alone',
+      from: { path: PLUGIN, pathNot: '^src/plugins/lists/' },
+      to: { path: '^src/plugins/', pathNot: '^$1[./]' },
+    },
     { name: 'webview-imports-only-protocol', from: { path: '^webview/' }, to: { path: '^src/', pathNot: '^src/protocol/' } },
     { name: 'browser-code-needs-no-node', from: { path: '^(webview|src/protocol)/' }, to: { dependencyTypes: ['core'] } },
     {

@@ -1,6 +1,7 @@
 import { cpSync, mkdirSync, readdirSync, symlinkSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { inject } from 'vitest';
+import { systemEnv } from '../environment';
 import { makeFolder, writeFiles, type Files } from '../folders';
 import type { ScriptedModel } from '../model';
 import { Driver } from './driver';
@@ -47,9 +48,6 @@ const QUIET_SETTINGS = {
   'workbench.tips.enabled': false,
 };
 
-/** Only these reach the editor, so that no test can come upon a real key. */
-const INHERITED = /^(PATH|PATHEXT|LANG|TMPDIR|TEMP|TMP|DISPLAY|WAYLAND_DISPLAY|XAUTHORITY|XDG_RUNTIME_DIR|SystemRoot|ComSpec)$/i;
-
 export type Profile = ReturnType<typeof createProfile>;
 
 /** Everything on disk that one editor uses, all in one fresh folder. */
@@ -74,7 +72,7 @@ export function createProfile(options: EditorOptions) {
 
   const driver = new Driver();
   const env = {
-    ...Object.fromEntries(Object.entries(process.env).filter(([name]) => INHERITED.test(name))),
+    ...systemEnv(),
     HOME: home,
     SHOAL_HOME: join(folder, 'shoal'),
     TEST_DRIVER_SOCKET: driver.path,
