@@ -4,6 +4,7 @@ import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { pathToFileURL } from 'node:url';
 import { parseArgs } from 'node:util';
 import { ensureDependencies, root } from './lib/run.mjs';
@@ -21,10 +22,16 @@ const profile = join(CACHE, 'start');
 const profileFlags = ['--user-data-dir', join(profile, 'data'), '--extensions-dir', join(profile, 'extensions')];
 
 function desktop(cli) {
-  return { command: [cli, ...profileFlags], open: ['--new-window', '--wait', root], env: {}, hint: 'Close the window to stop.' };
+  return {
+    command: [cli, ...profileFlags],
+    open: ['--new-window', '--wait', root],
+    env: {},
+    announce: () => console.log('Close the window to stop.'),
+  };
 }
 
 function inBrowser({ node, entry }) {
+  const address = `http://127.0.0.1:${options.port}/`;
   const password = randomBytes(12).toString('hex');
   return {
     command: [node, entry, '--config', join(profile, 'code-server.yaml'), '--log', 'warn', ...profileFlags],
@@ -38,7 +45,10 @@ function inBrowser({ node, entry }) {
       root,
     ],
     env: { PASSWORD: password, EXTENSIONS_GALLERY: '{}' },
-    hint: `Address:  http://127.0.0.1:${options.port}/\nPassword: ${password}\nPress Ctrl+C to stop.`,
+    async announce() {
+      while (!(await fetch(`${address}healthz`).catch(() => false))) await sleep(100);
+      console.log(`Address:  ${address}\nPassword: ${password}\nPress Ctrl+C to stop.`);
+    },
   };
 }
 
@@ -81,6 +91,7 @@ function prepareProfile() {
   writeFileSync(settings, JSON.stringify(quiet, null, 2));
 }
 
+/** Runs the editor's command, and resolves with its exit code. */
 async function launch({ command: [program, ...flags], env }, args, moreEnv) {
   const child = spawn(program, [...flags, ...args], { stdio: 'inherit', env: { ...process.env, ...env, ...moreEnv } });
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => child.kill());
@@ -95,5 +106,5 @@ if (await launch(editor, ['--install-extension', vsix, '--force'])) process.exit
 
 const hasModel = ['SHOAL_BASE_URL', 'SHOAL_API_KEY', 'SHOAL_MODEL', 'DEEPSEEK_API_KEY'].some((name) => process.env[name]);
 const modelEnv = hasModel || options['no-demo'] ? {} : await startDemo();
-console.log(editor.hint);
+void editor.announce();
 process.exit(await launch(editor, editor.open, modelEnv));

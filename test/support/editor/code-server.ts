@@ -13,7 +13,7 @@ export interface EditorWindow {
   close(): Promise<void>;
 }
 
-const BROWSER_FLAGS = [
+export const BROWSER_FLAGS = [
   '--disable-gpu',
   '--disable-quic',
   '--disable-background-networking',
