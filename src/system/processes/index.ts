@@ -1,0 +1,2 @@
+export { findProgram, scrubbedEnv } from './environment';
+export { type Program, startProgram } from './program';
