@@ -1,0 +1,55 @@
+import * as vscode from 'vscode';
+import { type Settings, type SettingsInput, settingsSchema } from '../../protocol/settings';
+import { warn } from '../messages';
+import { resolveSettings } from './resolve';
+
+/** VS Code writes only keys that the manifest names, so the switches of tools that it cannot know are kept here. */
+export const OTHER_TOOLS = 'otherTools';
+
+let lastComplaint = '';
+
+/**
+ * Each scope is read by itself. In the merged view, a workspace can reach a user-only setting
+ * through a key that the manifest does not name, such as `shoal.acpAgents.x`.
+ */
+function valuesIn(scope: 'globalValue' | 'workspaceValue'): SettingsInput {
+  const configuration = vscode.workspace.getConfiguration();
+  const read = (key: string): SettingsInput | undefined => configuration.inspect<SettingsInput>(key)?.[scope];
+  // In a profile, the user-only settings are missing from the section as a whole.
+  const keys = new Set([...Object.keys(settingsSchema.shape), ...Object.keys(read('shoal') ?? {})]);
+  const values = [...keys].map((key) => [key, read(`shoal.${key}`)] as const).filter(([, value]) => value !== undefined);
+  const { [OTHER_TOOLS]: others, ...rest } = Object.fromEntries(values);
+  return others ? { ...rest, tools: { ...others, ...rest.tools } } : rest;
+}
+
+/** Never throws: it says what is wrong, once, and goes on with no more rights than were meant. */
+export function readSettings(): Settings {
+  const { settings, wrong, ignored } = resolveSettings(valuesIn('globalValue'), valuesIn('workspaceValue'));
+  const complaint = [...wrong, ...ignored].join();
+  if (complaint !== lastComplaint) {
+    if (wrong.length > 0) {
+      const message = vscode.l10n.t('Shoal is read-only until its settings are fixed. {0}', wrong.join(' '));
+      void offerFile(message, 'workbench.action.openSettingsJson');
+    }
+    if (ignored.length > 0) {
+      const message = vscode.l10n.t(
+        'Shoal ignores these workspace settings: {0}. They are wrong, or only your user settings can set them so.',
+        ignored.map((key) => `shoal.${key}`).join(', '),
+      );
+      void offerFile(message, 'workbench.action.openWorkspaceSettingsFile');
+    }
+  }
+  lastComplaint = complaint;
+  return settings;
+}
+
+async function offerFile(message: string, command: string): Promise<void> {
+  if (await warn(message, vscode.l10n.t('Open Settings'))) await vscode.commands.executeCommand(command);
+}
+
+/** Changes entries of an object in the user's settings. Undefined removes one. */
+export async function updateEntries(key: string, changes: Record<string, unknown>): Promise<void> {
+  const configuration = vscode.workspace.getConfiguration('shoal');
+  const value = { ...configuration.inspect<object>(key)?.globalValue, ...changes };
+  await configuration.update(key, value, vscode.ConfigurationTarget.Global);
+}
