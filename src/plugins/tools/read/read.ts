@@ -1,0 +1,64 @@
+import { createReadStream, readFileSync, type Stats, statSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
+import { buffer } from 'node:stream/consumers';
+import { resultLimit } from '../../../core/results';
+import type { AgentContext } from '../../../core/tool';
+import { ifMissing } from '../../../system/errors';
+import { isInside, shownPath } from '../../../system/files/paths';
+import { binary, missing, requireFile } from '../../../system/files/problems';
+import { noteSeen, stampOf, versionOf } from '../../../system/files/seen';
+import { decode } from '../../../system/files/text';
+import { page, type Range } from './page';
+
+/** Up to here, a read costs less than the trips to the thread pool would. */
+const MOST_SYNC_BYTES = 128 * 1024;
+const MOST_WHOLE_BYTES = 4 * 1024 * 1024;
+const CHUNK_BYTES = 256 * 1024;
+const FOOTER_CHARS = 150;
+
+function statOf(path: string): Stats | undefined {
+  try {
+    return statSync(path);
+  } catch (error) {
+    return ifMissing(error);
+  }
+}
+
+async function* stream(path: string, encoding: string, signal: AbortSignal): AsyncIterable<string> {
+  const { default: iconv } = await import('iconv-lite');
+  const decoder = iconv.getDecoder(encoding as Parameters<typeof iconv.getDecoder>[0]);
+  for await (const chunk of createReadStream(path, { highWaterMark: CHUNK_BYTES, signal })) yield decoder.write(chunk as Buffer);
+  yield decoder.end() ?? '';
+}
+
+async function encodingOf(path: string): Promise<string | undefined> {
+  const head = await buffer(createReadStream(path, { end: CHUNK_BYTES - 1 }));
+  // Half a character at the cut would make UTF-8 look like something else.
+  const whole = head.findLastIndex((byte, k) => k % 4 === 0 && (byte & 0xc0) !== 0x80);
+  return (await decode(head.subarray(0, whole > 0 ? whole : head.length)))?.encoding;
+}
+
+export async function read(ctx: AgentContext, path: string, range: Range): Promise<string> {
+  const { conversation, agent, host, rights, signal } = ctx;
+  const shown = shownPath(rights, path);
+  const room = resultLimit(conversation, agent) - FOOTER_CHARS;
+  const stats = statOf(path);
+  if (!stats) throw missing(shown);
+  requireFile(stats, shown);
+  // A command's output is shown whatever bytes it printed.
+  if (isInside(rights.outputs, path)) return page(stream(path, 'utf-8', signal), range, room);
+
+  let text = host.editor?.unsavedText(path);
+  if (text === undefined && stats.size > MOST_WHOLE_BYTES) {
+    const encoding = await encodingOf(path);
+    if (!encoding) throw binary(shown);
+    const lines = await page(stream(path, encoding, signal), range, room);
+    noteSeen(ctx, path, stampOf(stats));
+    return lines;
+  }
+  text ??= (await decode(stats.size > MOST_SYNC_BYTES ? await readFile(path) : readFileSync(path)))?.text;
+  if (text === undefined) throw binary(shown);
+  const lines = await page([text], range, room);
+  noteSeen(ctx, path, versionOf(text));
+  return lines;
+}
