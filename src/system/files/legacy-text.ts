@@ -11,5 +11,7 @@ export function decodeLegacy(bytes: Buffer): { text: string; encoding?: string }
 
 export function encodeLegacy(text: string, encoding: string): Buffer | undefined {
   const bytes = iconv.encode(text, encoding, { addBOM: false });
-  return iconv.decode(bytes, encoding, { stripBOM: false }) === text ? bytes : undefined;
+  return iconv.decode(bytes, encoding, { stripBOM: false }) === text
+    ? Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length)
+    : undefined;
 }

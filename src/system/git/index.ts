@@ -1,0 +1,40 @@
+import { buffer } from 'node:stream/consumers';
+import { onAbort } from '../../core/abort';
+import type { Host } from '../../core/host';
+import { findProgram, scrubbedEnv, startProgram } from '../processes';
+
+export interface GitOptions {
+  cwd: string;
+  host: Pick<Host, 'env'>;
+  /** Added to the user's environment. */
+  env?: Record<string, string>;
+  input?: string;
+  signal?: AbortSignal;
+}
+
+export class GitError extends Error {}
+
+/** This git runs outside the sandbox, so it starts no hook or monitor, and it takes no lock merely to refresh the index. */
+const QUIET = ['--no-optional-locks', '-c', 'core.fsmonitor=false', '-c', 'core.hooksPath=/dev/null'];
+/** Set when Shoal is itself started by a git hook or alias. */
+const OTHER_REPOSITORY = ['GIT_DIR', 'GIT_WORK_TREE', 'GIT_INDEX_FILE', 'GIT_COMMON_DIR', 'GIT_OBJECT_DIRECTORY', 'GIT_PREFIX'];
+
+/** Its output, without the last line break. Throws a GitError, with git's own words, unless it exits with 0. */
+export async function git(args: string[], { cwd, host, env, input, signal }: GitOptions): Promise<string> {
+  const command = await findProgram('git', host.env);
+  if (!command) throw new Error('git was not found on PATH. Install it.');
+  signal?.throwIfAborted();
+  const program = await startProgram(command, [...QUIET, ...args], {
+    cwd,
+    env: { ...scrubbedEnv(host.env, OTHER_REPOSITORY), LC_ALL: 'C', GIT_TERMINAL_PROMPT: '0', ...env },
+    tidy: true,
+  });
+  const undo = signal && onAbort(signal, () => void program.kill());
+  program.stdin.end(input);
+  const [output, errors, { code }] = await Promise.all([buffer(program.stdout), buffer(program.stderr), program.exited]).finally(
+    undo,
+  );
+  signal?.throwIfAborted();
+  if (code !== 0) throw new GitError(`git failed: ${errors.toString().trim().slice(-1000) || `exit code ${code}`}`);
+  return output.toString().replace(/\n$/, '');
+}
