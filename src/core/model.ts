@@ -26,13 +26,19 @@ export interface ModelSink {
   native(data: unknown): void;
   /** Output arrived that has nothing to show yet, such as part of a call. */
   progress(): void;
+  /** The server gave a sign of life that is not output, as it does while a request waits in its queue. */
+  queued(): void;
 }
 
-export interface ModelReply {
-  finish: 'stop' | 'length';
-  usage?: Usage;
+export interface Spent {
+  usage: Usage;
   /** In USD; absent when the price is unknown. */
   cost?: number;
+}
+
+/** Without `usage`, the tokens are estimated. */
+export interface ModelReply extends Partial<Spent> {
+  finish: 'stop' | 'length';
 }
 
 /** An LLM endpoint. */
@@ -45,6 +51,8 @@ export interface Model {
   readonly images?: boolean;
   /** The reasoning efforts that it takes. */
   readonly efforts?: readonly string[];
+  /** How many times `stallSeconds` a healthy reply may stay silent, as one does that thinks out of sight. */
+  readonly patience?: number;
   /** Used when settings name no model. */
   readonly isDefault?: boolean;
   /** Whether it has what it needs, such as a key. Absent means yes. */
@@ -57,11 +65,25 @@ export interface Model {
 export type FailureKind = 'key' | 'balance' | 'rate' | 'transient' | 'overflow' | 'fatal';
 
 export class ModelError extends Error {
+  /** What the server billed for the failed attempt, if it said. */
+  spent?: Spent;
+
   constructor(
     readonly kind: FailureKind,
     message: string,
     readonly retryAfterMs?: number,
   ) {
     super(message);
+  }
+}
+
+/** An overflow with the server's own numbers, in tokens. */
+export class Overflow extends ModelError {
+  constructor(
+    message: string,
+    readonly window?: number,
+    readonly promptTokens?: number,
+  ) {
+    super('overflow', message);
   }
 }

@@ -37,7 +37,7 @@ export async function stream(
   ctx: AgentContext,
   model: Model,
   request: Pick<ModelRequest, 'prompt' | 'messages' | 'effort' | 'maxOutput'>,
-  sink: Omit<ModelSink, 'progress'>,
+  sink: Omit<ModelSink, 'progress' | 'queued'>,
 ): Promise<ModelReply> {
   const { stallSeconds } = ctx.settings;
   const attempt = new AbortController();
@@ -55,7 +55,13 @@ export async function stream(
   try {
     return await model.stream(
       { ...request, cacheKey: ctx.conversation.id, signal: attempt.signal },
-      { ...sink, text: alive(sink.text), reasoning: alive(sink.reasoning), progress: () => void timer.refresh() },
+      {
+        ...sink,
+        text: alive(sink.text),
+        reasoning: alive(sink.reasoning),
+        progress: () => void timer.refresh(),
+        queued: () => undefined,
+      },
     );
   } catch (error) {
     throw attempt.signal.aborted ? attempt.signal.reason : error;

@@ -1,0 +1,116 @@
+import { OpenAI } from 'openai/client';
+import { APIConnectionError, APIError } from 'openai/core/error';
+import { ModelError, type ModelReply, type ModelRequest, type ModelSink, type Spent } from '../../core/model';
+import { ChatReader } from './chat-reader';
+import { chatBody } from './chat-request';
+import { type Endpoint, isWellFormedKey, type Key } from './endpoint';
+import { readEvents } from './event-stream';
+import { classify, Complaint, connectionFailure, howToSetKey } from './failure';
+import { createTransport, type WireResponse } from './transport';
+import type { Api, Metered } from './wire';
+
+/** Silence is timed by the caller, which knows whether the request is only queued. */
+const NO_TIMEOUT = 2 ** 31 - 1;
+
+async function apiOf(endpoint: Endpoint): Promise<Api> {
+  const { model } = endpoint;
+  if (endpoint.api !== 'responses')
+    return { path: '/chat/completions', body: chatBody(endpoint), reader: (sink) => new ChatReader(model, sink) };
+  const { responsesBody, ResponsesReader } = await import('./responses');
+  return { path: '/responses', body: responsesBody(endpoint), reader: (sink) => new ResponsesReader(model, sink) };
+}
+
+function spentOn({ price, discount }: Endpoint, metered: Metered | undefined): Spent | undefined {
+  if (!metered) return undefined;
+  const { cost, cacheWrite, ...usage } = metered;
+  if (cost !== undefined || !price) return { usage, cost };
+  const written = cacheWrite ?? 0;
+  const perMillion =
+    (usage.input - usage.cached - written) * price.input +
+    usage.cached * (price.cached ?? price.input) +
+    written * (price.cacheWrite ?? price.input) +
+    usage.output * price.output;
+  return { usage, cost: (perMillion / 1e6) * (discount?.(new Date()) ?? 1) };
+}
+
+/** Talks to one endpoint with one key. Every failure is a ModelError that says what to do. */
+export class Client {
+  #everAnswered = false;
+
+  private constructor(
+    private readonly endpoint: Endpoint,
+    private readonly key: Key | undefined,
+    private readonly fix: string,
+    private readonly api: Api,
+    private readonly openai: OpenAI,
+  ) {}
+
+  static async create(endpoint: Endpoint, key: Key | undefined, inEditor: boolean): Promise<Client> {
+    const fix = howToSetKey(endpoint, inEditor, key);
+    if (!key && endpoint.keyPage) throw new ModelError('key', `${endpoint.label} needs a key, from ${endpoint.keyPage}. ${fix}`);
+    if (key && !isWellFormedKey(key.value))
+      throw new ModelError('key', `The key for ${endpoint.label} has a line break or a character that no key has. ${fix}`);
+    const openai = new OpenAI({
+      baseURL: endpoint.baseUrl,
+      // The transport holds the real key. The rest keep the client from reading OPENAI_* variables.
+      apiKey: 'unused',
+      adminAPIKey: null,
+      organization: null,
+      project: null,
+      logLevel: 'off',
+      maxRetries: 0,
+      timeout: NO_TIMEOUT,
+      fetch: (await createTransport(endpoint.baseUrl, key?.value, !inEditor)) as unknown as typeof fetch,
+    });
+    return new Client(endpoint, key, fix, await apiOf(endpoint), openai);
+  }
+
+  async stream(request: ModelRequest, sink: ModelSink): Promise<ModelReply> {
+    const reader = this.api.reader(sink);
+    let failure: unknown;
+    try {
+      const { message } = await this.#send('post', this.api.path, request.signal, this.api.body(request));
+      await readEvents(message, (event) => reader.read(event), sink.queued);
+    } catch (error) {
+      failure = error;
+      // A connection that breaks after the finish reason has lost at most the usage.
+      if (error instanceof Complaint || !isSystemError(error)) reader.finish = undefined;
+    }
+    reader.close();
+    const spent = spentOn(this.endpoint, reader.usage);
+    if (reader.finish) return { finish: reader.finish, ...spent };
+    const error = this.#explain(failure ?? new ModelError('transient', `The reply from ${this.endpoint.label} ended early.`));
+    if (error instanceof ModelError) error.spent = spent;
+    throw error;
+  }
+
+  /** The entries of `GET /models`, as the server gives them. */
+  async listModels(signal: AbortSignal): Promise<unknown> {
+    try {
+      return JSON.parse(await (await this.#send('get', '/models', signal)).text());
+    } catch (error) {
+      throw this.#explain(error);
+    }
+  }
+
+  async #send(method: 'get' | 'post', path: string, cancel: AbortSignal, body?: Buffer): Promise<WireResponse> {
+    const response = await this.openai.request({ method, path, body, fetchOptions: { cancel } as object }).asResponse();
+    this.#everAnswered = true;
+    return response as unknown as WireResponse;
+  }
+
+  #explain(error: unknown): unknown {
+    if (error instanceof APIConnectionError)
+      return connectionFailure(error.cause instanceof Error ? error.cause : error, this.endpoint, this.#everAnswered);
+    if (error instanceof APIError) {
+      const { error: body, message, status, headers } = error as APIError;
+      return this.#explain(new Complaint(body ?? message.replace(/^\d+ /, ''), status, headers));
+    }
+    if (error instanceof Complaint) return classify(error, this.endpoint, this.key, this.fix);
+    return isSystemError(error) ? connectionFailure(error, this.endpoint, true) : error;
+  }
+}
+
+function isSystemError(error: unknown): error is NodeJS.ErrnoException {
+  return error instanceof Error && 'code' in error && typeof error.code === 'string';
+}

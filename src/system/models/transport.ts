@@ -1,0 +1,79 @@
+// The `fetch` that the openai client is given. It runs on node:http, which is several times cheaper than the built-in one.
+import http from 'node:http';
+import { text } from 'node:stream/consumers';
+import { onAbort } from '../../core/abort';
+
+/** The part of a `Response` that the client reads. */
+export interface WireResponse {
+  ok: boolean;
+  status: number;
+  headers: { get(name: string): string | null };
+  message: http.IncomingMessage;
+  text(): Promise<string>;
+}
+
+export interface WireInit {
+  method: string;
+  body?: Buffer;
+  /** Beside `signal`, which the client would wrap at a cost. */
+  cancel: AbortSignal;
+}
+
+const POOL = { keepAlive: true, maxFreeSockets: 256 };
+const LOOPBACK = /^(localhost|127\.[\d.]+|\[::1\])$/;
+
+async function proxyAgent(url: URL): Promise<http.Agent | undefined> {
+  if (LOOPBACK.test(url.hostname)) return undefined;
+  const proxy = (await import('proxy-from-env')).getProxyForUrl(url.href);
+  if (!proxy) return undefined;
+  return url.protocol === 'https:'
+    ? new (await import('https-proxy-agent')).HttpsProxyAgent(proxy, POOL)
+    : new (await import('http-proxy-agent')).HttpProxyAgent(proxy, POOL);
+}
+
+function wrap(message: http.IncomingMessage): WireResponse {
+  const status = message.statusCode ?? 0;
+  return {
+    ok: status >= 200 && status < 300,
+    status,
+    headers: { get: (name) => message.headers[name]?.toString() ?? null },
+    message,
+    text: () => text(message),
+  };
+}
+
+/**
+ * Only `key` and fixed headers are sent, whatever the client made of OPENAI_* variables, and no redirect is followed.
+ * In the editor, VS Code applies its proxy and certificate settings by patching `request`, so that is looked up at each call.
+ */
+export async function createTransport(
+  baseUrl: string,
+  key: string | undefined,
+  readsProxyVariables: boolean,
+): Promise<(url: string, init: WireInit) => Promise<WireResponse>> {
+  const base = new URL(baseUrl);
+  const protocol = base.protocol === 'https:' ? (await import('node:https')).default : http;
+  const agent = (readsProxyVariables ? await proxyAgent(base) : undefined) ?? new protocol.Agent(POOL);
+  const headers = { 'content-type': 'application/json', 'user-agent': 'shoal', ...(key && { authorization: `Bearer ${key}` }) };
+
+  const send = (url: string, init: WireInit): Promise<WireResponse> =>
+    new Promise((resolve, reject) => {
+      let answered = false;
+      const request = protocol.request(url, { method: init.method, headers, agent }, (message) => {
+        answered = true;
+        resolve(wrap(message));
+      });
+      request.on('error', (error: NodeJS.ErrnoException) => {
+        // The server closed an idle connection just as it was taken up again.
+        const stale = request.reusedSocket && !answered && (error.code === 'ECONNRESET' || error.code === 'EPIPE');
+        if (stale && !init.cancel.aborted) resolve(send(url, init));
+        else reject(error);
+      });
+      request.end(init.body);
+      request.once(
+        'close',
+        onAbort(init.cancel, () => request.destroy(new Error('The request was cancelled.'))),
+      );
+    });
+  return send;
+}
