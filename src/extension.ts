@@ -1,9 +1,10 @@
 import type * as vscode from 'vscode';
 import { builtins } from './plugins/builtins';
+import { register as chat } from './vscode/chat';
 import type { Session } from './vscode/session';
 import { WindowSession } from './vscode/window-session';
 
-const parts: ((session: Session) => vscode.Disposable)[] = [];
+const parts: ((session: Session) => vscode.Disposable)[] = [chat];
 
 let session: WindowSession | undefined;
 

@@ -1,0 +1,12 @@
+import type { ChatAction, Command, CommandTarget } from '../../src/protocol/view/messages';
+import { request } from '../shared/host';
+
+export const ask = <Value>(action: ChatAction): Promise<{ value: Value } | undefined> => request<Value>(action);
+
+export const act = (action: ChatAction): void => void ask(action);
+
+export const run = (command: Command, target?: CommandTarget): void => act({ type: 'command', command, target });
+
+export const expand = (key: string, open: boolean): void => act({ type: 'expand', key, open });
+
+export const show = (agent: string): void => act({ type: 'show', agent });

@@ -1,0 +1,219 @@
+import * as l10n from '@vscode/l10n';
+import type { ComponentChildren, VNode } from 'preact';
+import type { Outcome } from '../../src/protocol/events';
+import { formatCost, formatDuration } from '../../src/protocol/text';
+import type { AgentRow, Group } from '../../src/protocol/view/chat';
+import { Button, IconButton, Memo, Tag } from '../shared/controls';
+import { cacheRate, exactSpending, joined, tokens } from '../shared/format';
+import { elapsed, now, StatusIcon } from '../shared/status';
+import { act, expand, run, show } from './actions';
+import { ChangesBar, EvidenceList, KeptWorktree } from './changes';
+import { Markdown } from './markdown';
+
+export function describeOutcome(outcome: Outcome, error?: string): string {
+  return {
+    done: '',
+    stopped: l10n.t('Stopped'),
+    failed: error ?? l10n.t('Failed'),
+    'cut-off': l10n.t("Cut off at the model's output limit"),
+    empty: l10n.t('Ended without an answer'),
+  }[outcome];
+}
+
+export function describeNote({ note, until }: AgentRow): string | undefined {
+  if (note === undefined) return undefined;
+  const known = new Map([
+    ['retrying', l10n.t('retrying')],
+    ['stalled', l10n.t('stalled')],
+    ['paused', l10n.t('paused')],
+    ['starting', l10n.t('starting')],
+    ['compacting', l10n.t('compacting')],
+    ['queued', l10n.t('queued')],
+  ]);
+  const text = known.get(note) ?? note;
+  const left = until === undefined ? 0 : until - now();
+  return left > 0 ? l10n.t('{0} in {1}', text, formatDuration(Math.max(1000, left))) : text;
+}
+
+/** What it is doing now, or else how it ended if that was not well. */
+export function doing(row: AgentRow): string {
+  if (row.phase === 'approval') return l10n.t('needs approval');
+  if (row.phase === 'question') return l10n.t('needs an answer');
+  if (!row.busy) return row.status === 'stopped' ? describeOutcome('stopped') : describeOutcome(row.outcome ?? 'done', row.error);
+  if (row.status === 'idle') return l10n.t('waiting for its subagents');
+  return describeNote(row) ?? row.tool ?? (row.phase === 'writing' ? l10n.t('writing') : l10n.t('thinking'));
+}
+
+export function Tags({ row }: { row: AgentRow }): VNode {
+  return (
+    <>
+      {row.kind && <Tag>{row.kind}</Tag>}
+      {row.readOnly && <Tag>{l10n.t('read-only')}</Tag>}
+      {row.worktree?.state === 'active' && <Tag>{l10n.t('worktree')}</Tag>}
+      {row.unconfined && <Unconfined />}
+    </>
+  );
+}
+
+export function Unconfined(): VNode {
+  return (
+    <span class="unconfined" title={l10n.t("It runs outside Shoal's sandbox, with all your rights.")}>
+      {l10n.t('unconfined')}
+    </span>
+  );
+}
+
+export function MoveButton({ call }: { call: number }): VNode {
+  return <IconButton icon="debug-step-over" label={l10n.t('Move to background')} onClick={() => act({ type: 'move', call })} />;
+}
+
+export function StopButton({ row: { key: agent, label, inTurn } }: { row: AgentRow }): VNode {
+  return (
+    <IconButton
+      icon="debug-stop"
+      label={inTurn ? l10n.t('Interrupt {0}', label) : l10n.t('Stop {0} and its subagents', label)}
+      onClick={() => act({ type: inTurn ? 'interrupt' : 'stop', agent })}
+    />
+  );
+}
+
+export function Times({ row }: { row: AgentRow }): VNode {
+  return (
+    <span class="figures" title={exactSpending(row.spent)}>
+      {joined([formatDuration(elapsed(row)), tokens(row.spent)])}
+    </span>
+  );
+}
+
+/** Where it lies on its card's time axis, whose length the card gives as `--span`. */
+function Bar({ row, origin }: { row: AgentRow; origin: number }): VNode {
+  return (
+    <div class="track">
+      <div class={`bar ${row.status}`} data-testid="bar" style={{ '--from': row.startedAt - origin, '--length': elapsed(row) }} />
+    </div>
+  );
+}
+
+export function Outputs({ row }: { row: AgentRow }): VNode {
+  return (
+    <>
+      {row.changes && <ChangesBar changes={row.changes} />}
+      <KeptWorktree row={row} />
+      {row.canSendToParent && (
+        <div class="buttons">
+          <Button secondary onClick={() => run('sendToParent', { agent: row.key })}>
+            {l10n.t('Send to parent')}
+          </Button>
+        </div>
+      )}
+    </>
+  );
+}
+
+function Detail({ row, detail }: { row: AgentRow; detail: NonNullable<AgentRow['detail']> }): VNode {
+  return (
+    <div class="agent-detail">
+      <div class="caption">{l10n.t('Brief')}</div>
+      <div class="prose">{detail.brief}</div>
+      {detail.children && <Rows group={detail.children} />}
+      {detail.result && <div class="caption">{l10n.t('Result')}</div>}
+      {detail.result && <Markdown text={detail.result} />}
+      {detail.evidence && <EvidenceList evidence={detail.evidence} note={detail.note} />}
+      <button class="link small" onClick={() => show(row.key)}>
+        {l10n.t('Open transcript')}
+      </button>
+    </div>
+  );
+}
+
+interface RowProps {
+  row: AgentRow;
+  name: string;
+  /** The start of the card's time axis. Without one there is no bar. */
+  origin?: number;
+  children?: ComponentChildren;
+}
+
+function Doing({ row }: { row: AgentRow }): VNode {
+  const text = doing(row);
+  const facts = joined([
+    row.children > 0 && (row.children === 1 ? l10n.t('1 subagent') : l10n.t('{0} subagents', row.children)),
+    row.model,
+    cacheRate(row.spent),
+    tokens(row.spent) && formatCost(row.spent),
+  ]);
+  return (
+    <div class="doing small muted">
+      {text && (
+        <span class={`clip now ${row.status}`} title={text} data-testid="doing">
+          {text}
+        </span>
+      )}
+      <span class="clip facts" title={facts}>
+        {facts}
+      </span>
+    </div>
+  );
+}
+
+function Row({ row, name, origin, children }: RowProps): VNode {
+  const { key, label, status, detail } = row;
+  return (
+    <li class="agent" data-testid="agent-row" data-agent={key} data-status={status}>
+      <div class="line">
+        <StatusIcon status={status} />
+        <button class="label clip" title={l10n.t('Open the transcript of {0}', label)} onClick={() => show(key)}>
+          {label}
+        </button>
+        <Tags row={row} />
+        <span class="grow" />
+        <Times row={row} />
+        <span class="line tight fixed">
+          {row.movable !== undefined && <MoveButton call={row.movable} />}
+          {row.busy && <StopButton row={row} />}
+          <IconButton
+            icon={detail ? 'chevron-up' : 'chevron-down'}
+            label={l10n.t('Details of {0}', label)}
+            expanded={detail !== undefined}
+            onClick={() => expand(name, !detail)}
+          />
+        </span>
+      </div>
+      <div class="under">
+        {origin !== undefined && <Bar row={row} origin={origin} />}
+        <Doing row={row} />
+        {children}
+        <Outputs row={row} />
+        {detail && <Detail row={row} detail={detail} />}
+      </div>
+    </li>
+  );
+}
+
+interface RowsProps {
+  group: Group;
+  origin?: number;
+  /** More to show in some rows, by agent. */
+  extras?: Map<string, VNode>;
+}
+
+export function Rows({ group: { key, rows, total, all }, origin, extras }: RowsProps): VNode {
+  return (
+    <ul class="plain agents">
+      {rows.map((row) => (
+        <Memo key={row.key} on={[row, origin, extras?.get(row.key)]}>
+          <Row row={row} name={`${key}/${row.key}`} origin={origin}>
+            {extras?.get(row.key)}
+          </Row>
+        </Memo>
+      ))}
+      {(all || rows.length < total) && (
+        <li class="more">
+          <button class="link small" onClick={() => expand(key, !all)}>
+            {all ? l10n.t('Show fewer') : l10n.t('Show all {0}', total)}
+          </button>
+        </li>
+      )}
+    </ul>
+  );
+}

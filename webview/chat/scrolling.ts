@@ -1,0 +1,87 @@
+import { signal } from '@preact/signals';
+import type { RefObject } from 'preact';
+import { useLayoutEffect, useRef } from 'preact/hooks';
+import type { ChatView } from '../../src/protocol/view/chat';
+import { act, ask } from './actions';
+
+const AT_END_PX = 8;
+const LOAD_AHEAD_PX = 400;
+
+/** Whether the transcript follows the stream, which it does only while the user is at its end. */
+export const following = signal(true);
+
+function follow(value: boolean): void {
+  if (following.peek() === value) return;
+  following.value = value;
+  act({ type: 'follow', following: value });
+}
+
+export function jumpToLatest(later: boolean): void {
+  if (later) act({ type: 'page', to: 'latest' });
+  follow(true);
+}
+
+/** Keeps the reader's place while items come and go at either end, and loads a page when an end comes near. */
+export function useScrolling(view: ChatView): RefObject<HTMLDivElement | null> {
+  const scroller = useRef<HTMLDivElement>(null);
+  const latest = useRef(view);
+  const settle = useRef<() => void>(null);
+  latest.current = view;
+
+  useLayoutEffect(() => {
+    const element = scroller.current;
+    const list = element?.firstElementChild;
+    if (!element || !list) return;
+    let place: { item: HTMLElement; top: number } | undefined;
+    let lastTop = 0;
+    let paging = false;
+    const gap = (): number => element.scrollHeight - element.scrollTop - element.clientHeight;
+    const remember = (): void => {
+      lastTop = element.scrollTop;
+      const items = following.peek() ? [] : list.querySelectorAll<HTMLElement>(':scope > .item');
+      const item = [...items].find(({ offsetTop, offsetHeight }) => offsetTop + offsetHeight > lastTop);
+      place = item && { item, top: item.offsetTop };
+    };
+    const loadIfNear = (): void => {
+      const { earlier, later } = latest.current;
+      const to = following.peek()
+        ? undefined
+        : earlier && lastTop < LOAD_AHEAD_PX
+          ? 'earlier'
+          : later && gap() < LOAD_AHEAD_PX
+            ? 'later'
+            : undefined;
+      if (!to || paging) return;
+      paging = true;
+      void ask({ type: 'page', to }).then(() => (paging = false));
+    };
+    const onScroll = (): void => {
+      if (gap() <= AT_END_PX && !latest.current.later) follow(true);
+      else if (element.scrollTop < lastTop - 1) follow(false);
+      remember();
+      loadIfNear();
+    };
+    settle.current = () => {
+      // The user may have scrolled up since the last scroll event.
+      if (following.peek() && element.scrollTop < lastTop - 1 && gap() > AT_END_PX && !paging) follow(false);
+      if (following.peek()) element.scrollTop = element.scrollHeight;
+      else if (place?.item.isConnected) element.scrollTop += place.item.offsetTop - place.top;
+      remember();
+    };
+    // What the user opens stays under the pointer.
+    const onClick = ({ target }: MouseEvent): void => {
+      if (target instanceof Element && target.closest('[aria-expanded="false"]') && element.scrollTop > 0) follow(false);
+      remember();
+    };
+    const resizes = new ResizeObserver(() => settle.current?.());
+    following.value = true;
+    resizes.observe(list);
+    resizes.observe(element);
+    element.addEventListener('scroll', onScroll, { passive: true });
+    element.addEventListener('click', onClick);
+    return () => resizes.disconnect();
+  }, []);
+
+  useLayoutEffect(() => settle.current?.(), [view.items[0]?.key, following.value]);
+  return scroller;
+}

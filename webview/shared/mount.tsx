@@ -1,0 +1,29 @@
+import '@vscode/codicons/dist/codicon.css';
+import * as l10n from '@vscode/l10n';
+import { type FunctionComponent, render, type VNode } from 'preact';
+import { useLayoutEffect } from 'preact/hooks';
+import './base.css';
+import { Icon, IconButton } from './controls';
+import { connect, failure, received } from './host';
+
+export function Failure(): VNode | null {
+  if (failure.value === undefined) return null;
+  return (
+    <div class="banner error" role="alert">
+      <Icon name="error" />
+      <span class="grow">{failure.value}</span>
+      <IconButton icon="close" label={l10n.t('Dismiss')} onClick={() => (failure.value = undefined)} />
+    </div>
+  );
+}
+
+/** Draws a page from each view that the extension sends. */
+export function mount<View>(Page: FunctionComponent<{ view: View }>): void {
+  function Root(): VNode | null {
+    const view = received.value as View | undefined;
+    useLayoutEffect(() => void document.body.toggleAttribute('data-ready', view !== undefined), [view === undefined]);
+    return view === undefined ? null : <Page view={view} />;
+  }
+  render(<Root />, document.body);
+  connect();
+}

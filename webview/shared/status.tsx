@@ -1,0 +1,44 @@
+import { signal } from '@preact/signals';
+import * as l10n from '@vscode/l10n';
+import type { VNode } from 'preact';
+import type { Status } from '../../src/protocol/tree';
+import type { Clock } from '../../src/protocol/view/chat';
+import { Icon } from './controls';
+import { hostTime } from './host';
+
+const tick = signal(0);
+setInterval(() => tick.value++, 1000);
+
+/** The host's time. A component that asks is drawn again every second. */
+export function now(): number {
+  void tick.value;
+  return hostTime();
+}
+
+export function elapsed({ elapsedMs, since }: Clock): number {
+  return elapsedMs + (since === undefined ? 0 : Math.max(0, now() - since));
+}
+
+const ICONS: Record<Status, string> = {
+  running: 'loading',
+  waiting: 'bell-dot',
+  idle: 'watch',
+  done: 'check',
+  stopped: 'circle-slash',
+  failed: 'error',
+};
+
+export function statusName(status: Status): string {
+  return {
+    running: l10n.t('running'),
+    waiting: l10n.t('waiting for you'),
+    idle: l10n.t('idle'),
+    done: l10n.t('done'),
+    stopped: l10n.t('stopped'),
+    failed: l10n.t('failed'),
+  }[status];
+}
+
+export function StatusIcon({ status }: { status: Status }): VNode {
+  return <Icon name={ICONS[status]} tone={status} label={statusName(status)} />;
+}
