@@ -1,17 +1,23 @@
-import { relative } from 'node:path';
 import type { Host } from '../../core/host';
 import type { Policy } from '../../core/policy';
+import { decideRead, decideWrite } from './files';
 
-export function createPolicy(_host: Host): Policy {
+export function createPolicy(host: Host): Policy {
   return {
-    decide(access, { rights }) {
-      const inside =
-        'path' in access && [...rights.roots, rights.outputs].some((root) => !relative(root, access.path).startsWith('..'));
-      const allowed = rights.preset === 'full' || (inside && (access.kind === 'read' || rights.preset === 'workspace'));
-      return Promise.resolve(
-        allowed ? { verdict: 'allow' } : { verdict: 'deny', reason: 'That is outside what the preset allows.' },
-      );
+    async decide(access, ctx) {
+      switch (access.kind) {
+        case 'read':
+          return decideRead(ctx, access.path);
+        case 'write':
+          return decideWrite(ctx, access.path);
+        case 'command':
+          return (await import('./commands')).decideCommand(ctx, access);
+        case 'fetch':
+          return (await import('./services')).decideFetch(ctx, access.url);
+        case 'tool':
+          return (await import('./services')).decideTool(ctx, access);
+      }
     },
-    save: () => Promise.resolve(),
+    save: async (rule) => (await import('./rules')).saveRule(host, rule),
   };
 }

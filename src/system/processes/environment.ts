@@ -1,6 +1,8 @@
 import { delimiter, dirname, isAbsolute, relative } from 'node:path';
 import which from 'which';
 import type { Host } from '../../core/host';
+import type { Settings } from '../../protocol/settings';
+import { isInside } from '../files/paths';
 
 const SECRET = /(KEYS?|TOKENS?|SECRETS?|PASSWORD|PASSWD|CREDENTIALS?)(_|\d|$)/i;
 /** git refuses to run when one of a numbered pair is missing. */
@@ -17,10 +19,26 @@ export function scrubbedEnv(env: Host['env'], alsoSecret: readonly string[] = []
   );
 }
 
-/** A program's absolute path. Relative entries of PATH are left out, since a repository would choose what they hold. */
+/** A model's key can be in a variable of any name. */
+export function keyVariables({ models }: Settings): string[] {
+  return Object.values(models).flatMap(({ keyVariable }) => keyVariable ?? []);
+}
+
+/** Relative entries are left out, since a repository would choose what they hold. */
+export function foldersOnPath(env: Host['env']): string[] {
+  return (env.PATH ?? env.Path ?? '').split(delimiter).filter((folder) => isAbsolute(folder));
+}
+
+/** A program's absolute path. */
 export async function findProgram(name: string, env: Host['env']): Promise<string | undefined> {
-  const folders = (env.PATH ?? env.Path ?? '').split(delimiter).filter((folder) => isAbsolute(folder));
+  const folders = foldersOnPath(env);
   const found = await which(name, { path: folders.join(delimiter) || delimiter, nothrow: true, all: true });
   // On Windows, `which` looks in the current folder first.
   return found?.find((path) => isAbsolute(name) || folders.some((folder) => relative(folder, dirname(path)) === ''));
+}
+
+/** For a program that Shoal runs unconfined and unasked: PATH often holds folders of the workspace, where agents can write. */
+export function findSystemProgram(name: string, { env, roots }: Pick<Host, 'env' | 'roots'>): Promise<string | undefined> {
+  const folders = foldersOnPath(env).filter((folder) => !roots.some((root) => isInside(root, folder)));
+  return findProgram(name, { PATH: folders.join(delimiter) });
 }

@@ -1,2 +1,2 @@
-export { findProgram, scrubbedEnv } from './environment';
+export { findProgram, findSystemProgram, foldersOnPath, keyVariables, scrubbedEnv } from './environment';
 export { type Program, startProgram } from './program';

@@ -16,8 +16,6 @@ export interface ProgramOptions {
   env: Readonly<Record<string, string | undefined>>;
   /** It leaves nothing running when it exits by itself, so the search for leftovers can be saved. */
   tidy?: boolean;
-  /** Bytes that it can read from descriptors 3 and up. */
-  inputs?: readonly Uint8Array[];
 }
 
 export interface Exit {
@@ -56,7 +54,7 @@ function startFailure(command: string, cwd: string | undefined, error: unknown):
 
 /** Starts a program that cannot outlive this process, however that ends. Rejects, with the system's `code`, if it cannot start. */
 export async function startProgram(command: string, args: readonly string[], options: ProgramOptions): Promise<Program> {
-  const { cwd, env, inputs = [] } = options;
+  const { cwd, env } = options;
   const mark = randomUUID();
   const started = uptime();
   readyReaper();
@@ -65,13 +63,11 @@ export async function startProgram(command: string, args: readonly string[], opt
       cwd,
       // When Shoal runs under Shoal, the outer one's mark must stay.
       env: { ...env, [MARKS]: [process.env[MARKS], mark].filter(Boolean).join(',') },
-      stdio: Array<'pipe'>(3 + inputs.length).fill('pipe'),
       // Its own session has no terminal to read from or type into. On Windows this would open a console.
       detached: process.platform !== 'win32',
       windowsHide: true,
     }) as ChildProcessWithoutNullStreams;
     if (child.pid === undefined) throw (await once(child, 'error'))[0];
-    inputs.forEach((bytes, k) => (child.stdio[3 + k] as Writable).on('error', () => undefined).end(bytes));
     return supervise(child, { pid: child.pid, mark, started }, options);
   } catch (error) {
     throw startFailure(command, cwd, error);
