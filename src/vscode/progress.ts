@@ -1,5 +1,7 @@
 // How far a conversation has got, as the window's parts ask it.
 import type { Conversation } from '../core/conversation';
+import type { Harness } from '../core/harness';
+import type { EventOf } from '../protocol/events';
 import type { JobState } from '../protocol/state';
 import { isBusy } from '../protocol/tree';
 
@@ -15,4 +17,11 @@ export function runningJobs({ state }: Conversation): JobState[] {
 /** Something in it runs, if only a background command. */
 export function isWorking(conversation: Conversation): boolean {
   return isBusy(conversation.state) || runningJobs(conversation).length > 0;
+}
+
+/** What waits for the user, in every open conversation. */
+export function waitingRequests(harness: Harness): { conversation: Conversation; request: EventOf<'asked'> }[] {
+  return harness
+    .conversations()
+    .flatMap((conversation) => [...conversation.state.requests.values()].map((request) => ({ conversation, request })));
 }

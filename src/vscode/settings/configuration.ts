@@ -4,7 +4,7 @@ import { warn } from '../messages';
 import { resolveSettings } from './resolve';
 
 /** VS Code writes only keys that the manifest names, so the switches of tools that it cannot know are kept here. */
-export const OTHER_TOOLS = 'otherTools';
+const OTHER_TOOLS = 'otherTools';
 
 let lastComplaint = '';
 
@@ -19,7 +19,7 @@ function valuesIn(scope: 'globalValue' | 'workspaceValue'): SettingsInput {
   const keys = new Set([...Object.keys(settingsSchema.shape), ...Object.keys(read('shoal') ?? {})]);
   const values = [...keys].map((key) => [key, read(`shoal.${key}`)] as const).filter(([, value]) => value !== undefined);
   const { [OTHER_TOOLS]: others, ...rest } = Object.fromEntries(values);
-  return others ? { ...rest, tools: { ...others, ...rest.tools } } : rest;
+  return others ? { ...rest, tools: { ...rest.tools, ...others } } : rest;
 }
 
 /** Never throws: it says what is wrong, once, and goes on with no more rights than were meant. */
@@ -52,4 +52,14 @@ export async function updateEntries(key: string, changes: Record<string, unknown
   const configuration = vscode.workspace.getConfiguration('shoal');
   const value = { ...configuration.inspect<object>(key)?.globalValue, ...changes };
   await configuration.update(key, value, vscode.ConfigurationTarget.Global);
+}
+
+/** Switches tools on or off in the user's settings. */
+export async function switchTools(switches: Record<string, boolean>): Promise<void> {
+  for (const [name, on] of Object.entries(switches)) {
+    const configuration = vscode.workspace.getConfiguration('shoal');
+    const declared = configuration.inspect(`tools.${name}`)?.defaultValue !== undefined;
+    if (declared) await configuration.update(`tools.${name}`, on, vscode.ConfigurationTarget.Global);
+    else await updateEntries(OTHER_TOOLS, { [name]: on });
+  }
 }

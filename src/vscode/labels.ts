@@ -1,0 +1,37 @@
+// The words and icons for agents, shared by the tree, the pickers and the notifications.
+import * as vscode from 'vscode';
+import type { AgentState, ConversationState } from '../protocol/state';
+import type { Status } from '../protocol/tree';
+
+export const STATUS_ICONS: Record<Status, [icon: string, colour?: string]> = {
+  running: ['loading~spin'],
+  waiting: ['bell-dot', 'list.warningForeground'],
+  idle: ['circle-large-outline'],
+  done: ['check', 'testing.iconPassed'],
+  stopped: ['circle-slash'],
+  failed: ['error', 'list.errorForeground'],
+};
+
+export function statusLabel(status: Status): string {
+  switch (status) {
+    case 'running':
+      return vscode.l10n.t('running');
+    case 'waiting':
+      return vscode.l10n.t('waiting for you');
+    case 'idle':
+      return vscode.l10n.t('idle');
+    case 'done':
+      return vscode.l10n.t('done');
+    case 'stopped':
+      return vscode.l10n.t('stopped');
+    case 'failed':
+      return vscode.l10n.t('failed');
+  }
+}
+
+export const nameOf = (agent: AgentState): string => (agent.parent ? agent.label : vscode.l10n.t('Lead'));
+
+export const titleOf = ({ title }: Pick<ConversationState, 'title'>): string => title || vscode.l10n.t('New conversation');
+
+/** Joins the facts that are there. */
+export const facts = (...parts: (string | false | undefined)[]): string => parts.filter(Boolean).join(' · ');
