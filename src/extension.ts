@@ -20,6 +20,7 @@ export interface Api extends Pick<Harness, 'use'> {
 }
 
 const parts: ((session: Session) => vscode.Disposable)[] = [
+  chat,
   tree,
   commands,
   tasks,

@@ -2,6 +2,7 @@ import * as vscode from 'vscode';
 import type { Conversation } from '../../core/conversation';
 import type { UserMessage } from '../../core/user-message';
 import { type AgentState, LEAD } from '../../protocol/state';
+import { selectionAttachment } from '../chat/attachments';
 import { showError } from '../messages';
 import type { Session, Target } from '../session';
 import { choose } from './choose';
@@ -9,9 +10,7 @@ import { choose } from './choose';
 function selection(): UserMessage['attachments'] {
   const editor = vscode.window.activeTextEditor;
   if (!editor || editor.selection.isEmpty) return undefined;
-  const { start, end } = editor.selection;
-  const label = `${vscode.workspace.asRelativePath(editor.document.uri)}:${start.line + 1}-${end.line + 1}`;
-  return [{ label, text: `${label}\n${editor.document.getText(editor.selection)}` }];
+  return [selectionAttachment(editor.document, editor.selection)];
 }
 
 async function choosePoint(conversation: Conversation, agent: AgentState): Promise<number | undefined> {
