@@ -55,6 +55,10 @@ export class CallContext extends BaseContext implements ToolContext {
     return this.conversation.asks.ask(this.agent.id, ask, this.signal, this.call);
   }
 
+  withSignal(signal: AbortSignal): ToolContext {
+    return new CallContext(this.conversation, this.agent, signal, this.call, this.batch);
+  }
+
   output(text: string): void {
     this.conversation.jobs.output(this.agent.id, this.call, text);
   }

@@ -35,10 +35,12 @@ export class Asks {
   }
 
   /** A grant or a rule also answers the other requests that it covers. A request that is gone is ignored. */
-  answer(request: number, answer: Answer): void {
+  answer(request: number, given: Answer): void {
     const { log, state } = this.conversation;
     const asked = state.requests.get(request);
     if (!asked) return;
+    const implied = given.decision === 'allow' && asked.ask.kind === 'approval' && asked.ask.grant?.implied;
+    const answer: Answer = implied ? { decision: 'conversation' } : given;
     const cover = (ask: Ask): string | undefined => {
       if (ask.kind !== 'approval') return undefined;
       return answer.decision === 'conversation' ? ask.grant?.key : answer.decision === 'always' ? ask.rule?.key : undefined;

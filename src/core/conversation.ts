@@ -33,6 +33,7 @@ export class Conversation {
   readonly prompts = new Prompts(this);
   #resuming?: Promise<void>;
   #closing?: Promise<void>;
+  #closed = false;
 
   constructor(
     readonly harness: Harness,
@@ -52,6 +53,11 @@ export class Conversation {
 
   get lead(): AgentState {
     return this.agent(LEAD);
+  }
+
+  /** True from the moment that `close` is called. */
+  get closed(): boolean {
+    return this.#closed;
   }
 
   agent(id: string): AgentState {
@@ -266,6 +272,7 @@ export class Conversation {
   }
 
   async #close(): Promise<void> {
+    this.#closed = true;
     this.log.suspend('The conversation was closed.');
     this.log.sync();
     // The lock goes first: after a reload, the next window opens this conversation at once.
@@ -281,9 +288,9 @@ export class Conversation {
   async #resume(): Promise<void> {
     if (!this.#needsResume()) return;
     if (this.log.suspended) await this.#drain();
-    if (this.#closing) throw new Error('The conversation is closed. Open it again to go on.');
     // Children resume before the lead has begun its turn, and need their roles and tools too.
     await prepareSources(this.contextOf(LEAD));
+    if (this.#closed) throw new Error('The conversation is closed. Open it again to go on.');
     this.log.suspended = undefined;
     this.log.append({ type: 'resumed' });
     this.jobs.resume();

@@ -1,5 +1,5 @@
 // An agent's end, and the notice that its parent gets, are logged together: the result arrives exactly once.
-import { isAbsolute, relative } from 'node:path';
+import { isAbsolute, relative, sep } from 'node:path';
 import type { Draft } from '../protocol/events';
 import type { AgentState } from '../protocol/state';
 import { messageOf } from '../protocol/text';
@@ -40,7 +40,7 @@ export async function endAgent(ctx: AgentContext): Promise<void> {
       }))
     : undefined;
   const shown = (path: string): string => {
-    const inside = [cwd, ctx.rights.cwd ?? ''].map((base) => relative(base, path)).find((each) => !each.startsWith('..'));
+    const inside = [cwd, ctx.rights.cwd ?? ''].map((base) => relative(base, path)).find((each) => each.split(sep)[0] !== '..');
     return isAbsolute(path) ? (inside ?? path) : path;
   };
   const files = [...new Set([...agent.evidence.files, ...(left?.files ?? [])].map(shown))];

@@ -30,6 +30,10 @@ export interface Turn extends AgentContext {
   onMessage(listener: () => void): void;
   /** Streamed output. It is logged at the next call or take, and at the turn's end. */
   write(channel: 'text' | 'reasoning', delta: string): void;
+  /** The text that follows is a new message, which replaces the last as the result. */
+  newMessage(): void;
+  /** Drops what was written and not logged yet, when the backend tries a request again. */
+  discard(): void;
   /** Shows a call that the backend makes, and returns its number. Those left open are closed with the turn. */
   call(name: string, input: unknown): number;
   callOutput(call: number, text: string): void;

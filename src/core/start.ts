@@ -110,6 +110,8 @@ export async function startChild(
   const agent = `a${conversation.state.agents.size}`;
   const section = (name: string, text: string | undefined): Draft[] =>
     text ? [{ type: 'message', agent, kind: 'context', wake: 'never', section: name, text }] : [];
+  const firstInRole = role?.notice && ![...conversation.state.agents.values()].some((each) => each.role === role.name);
+  if (firstInRole && role.notice) host.warn(role.notice);
   conversation.log.append(
     { type: 'agent', agent, ...spec, ...origin },
     ...section('role', role?.prompt),
@@ -124,6 +126,5 @@ export async function startChild(
       attachments: request.attachments,
     },
   );
-  if (role?.notice) host.warn(role.notice);
   return conversation.agent(agent);
 }

@@ -16,6 +16,9 @@ export interface LogFile {
   close(): Promise<void>;
 }
 
+/** Another process has the conversation open. */
+export class Locked extends Error {}
+
 export interface ConversationSummary {
   id: string;
   title: string;

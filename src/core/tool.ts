@@ -32,6 +32,8 @@ export interface ToolContext extends AgentContext {
   start(request: ChildRequest): Promise<AgentState>;
   /** The child's first end. If the signal aborts, the child is stopped, and this still waits for that end. */
   wait(child: AgentState): Promise<Ended>;
+  /** The same call under a signal of its own, for work that the tool may end early. */
+  withSignal(signal: AbortSignal): ToolContext;
 }
 
 export interface ToolResult {

@@ -78,6 +78,14 @@ export class AgentTurn extends BaseContext implements Turn {
     this.activity.write(channel, delta);
   }
 
+  newMessage(): void {
+    this.conversation.log.append(...this.activity.flush(), { type: 'output', agent: this.agent.id, fresh: true });
+  }
+
+  discard(): void {
+    this.activity.discard();
+  }
+
   call(name: string, input: unknown): number {
     const { log, state } = this.conversation;
     return log.append(...this.activity.flush({ id: `call_${state.seq + 1}`, name, args: JSON.stringify(input ?? {}) }));

@@ -22,7 +22,7 @@ const toolSpec = z.object({ name: text, description: text, parameters: jsonObjec
 const outcome = z.enum(['done', 'stopped', 'failed', 'cut-off', 'empty']);
 
 /** What the UI shows for a tool's result, beside its text. */
-const details = z.discriminatedUnion('kind', [
+export const detailsSchema = z.discriminatedUnion('kind', [
   z.object({
     kind: z.literal('diff'),
     /** `patch` is a short unified diff without file headers; `change` is absent when Shoal did not make the change itself. */
@@ -44,7 +44,7 @@ const evidence = z.object({
   refusals: z.array(text),
 });
 
-const ask = z.discriminatedUnion('kind', [
+export const askSchema = z.discriminatedUnion('kind', [
   z.object({
     kind: z.literal('approval'),
     /** Completes "<agent> wants to …". */
@@ -52,8 +52,8 @@ const ask = z.discriminatedUnion('kind', [
     /** The command, path or URL. */
     detail: text,
     reason: text.optional(),
-    /** What "Allow for this conversation" would grant to the whole tree. */
-    grant: z.object({ key: text, label: text }).optional(),
+    /** What "Allow for this conversation" would grant to the whole tree. If it is `implied`, a plain "Allow" grants it too. */
+    grant: z.object({ key: text, label: text, implied: z.boolean().optional() }).optional(),
     /** What "Always" would save. */
     rule: z.object({ key: text, label: text }).optional(),
   }),
@@ -134,6 +134,8 @@ export const eventSchema = z.discriminatedUnion('type', [
   agentEvent('output', {
     reasoning: text.optional(),
     thoughtMs: z.number().optional(),
+    /** An external agent starts a new message here. */
+    fresh: z.boolean().optional(),
     text: text.optional(),
     call: toolCall.optional(),
   }),
@@ -156,7 +158,7 @@ export const eventSchema = z.discriminatedUnion('type', [
     call: seq,
     text,
     error: z.boolean().optional(),
-    details: details.optional(),
+    details: detailsSchema.optional(),
     /** What the gate or the user refused. */
     refused: text.optional(),
     /** This result hands over that job's end, so its notice is dropped. */
@@ -185,12 +187,12 @@ export const eventSchema = z.discriminatedUnion('type', [
   /** The agent forgets its own events from `to` on. */
   agentEvent('rewound', { to: seq }),
 
-  agentEvent('asked', { call: seq.optional(), ask }),
+  agentEvent('asked', { call: seq.optional(), ask: askSchema }),
   agentEvent('answered', { request: seq, answer }),
 
   /** A call goes on in the background. One that `holds` keeps its agent from ending, and can be resumed. */
   agentEvent('job', { job: text, call: seq, tool: text, label: text, holds: z.boolean(), batch: seq.optional() }),
-  agentEvent('job-end', { job: text, status: z.enum(['done', 'failed', 'stopped']), text, details: details.optional() }),
+  agentEvent('job-end', { job: text, status: z.enum(['done', 'failed', 'stopped']), text, details: detailsSchema.optional() }),
 
   ...changeEvents,
 ]);
@@ -206,9 +208,9 @@ export type Usage = z.infer<typeof usage>;
 export type ToolCall = z.infer<typeof toolCall>;
 export type ToolSpec = z.infer<typeof toolSpec>;
 export type Outcome = z.infer<typeof outcome>;
-export type Details = z.infer<typeof details>;
+export type Details = z.infer<typeof detailsSchema>;
 export type Evidence = z.infer<typeof evidence>;
-export type Ask = z.infer<typeof ask>;
+export type Ask = z.infer<typeof askSchema>;
 export type Answer = z.infer<typeof answer>;
 export type AgentSpec = z.infer<z.ZodObject<typeof agentSpec>>;
 export type Ended = EventOf<'ended'>;

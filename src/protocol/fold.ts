@@ -84,6 +84,7 @@ function applyToAgent(state: ConversationState, agent: AgentState, event: AgentE
       agent.textIsStale = true;
       return;
     case 'output':
+      if (event.fresh) agent.textIsStale = true;
       if (event.text) {
         agent.text = agent.textIsStale ? event.text : agent.text + event.text;
         agent.textIsStale = false;

@@ -1,6 +1,7 @@
 import { linkSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { hostname, uptime } from 'node:os';
 import { join } from 'node:path';
+import { Locked } from '../core/storage';
 import { codeOf } from './errors';
 
 interface Owner {
@@ -62,7 +63,7 @@ export function lock(dir: string): () => void {
   const owner = ownerOf(held);
   if (owner && isAlive(owner)) {
     const elsewhere = owner.host === hostname() ? '' : ` on ${owner.host}; if that is gone, delete ${held}`;
-    throw new Error(
+    throw new Locked(
       `This conversation is open in another window or terminal (process ${owner.pid}${elsewhere}). Close it there first.`,
     );
   }

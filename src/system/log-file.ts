@@ -38,12 +38,15 @@ export class JsonlFile implements LogFile {
   #timer?: ReturnType<typeof setTimeout>;
   #syncing: Promise<void> = Promise.resolve();
 
-  constructor(readonly dir: string) {
+  constructor(
+    readonly dir: string,
+    private readonly temp: string,
+  ) {
     this.outputs = join(dir, 'outputs');
   }
 
   scratch(agent: string): string {
-    return join(this.dir, 'scratch', agent);
+    return join(this.temp, agent);
   }
 
   /** Takes the lock, and opens or creates the log. */

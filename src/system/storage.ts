@@ -20,11 +20,11 @@ export class FileStorage implements Storage {
 
   create(): { id: string; file: LogFile } {
     const id = `${new Date().toISOString().slice(0, 19).replace(/\D/g, '')}-${randomBytes(4).toString('hex')}`;
-    return { id, file: new JsonlFile(this.#dir(id)) };
+    return { id, file: new JsonlFile(this.#dir(id), this.#temp(id)) };
   }
 
   async open(id: string, replay: (event: Event) => void): Promise<LogFile> {
-    const file = new JsonlFile(this.#dir(id));
+    const file = new JsonlFile(this.#dir(id), this.#temp(id));
     const path = join(file.dir, LOG_NAME);
     if (!existsSync(path)) throw new Error(`There is no conversation ${id} for this folder.`);
     const { readLog } = await import('./log-reader');
@@ -52,7 +52,7 @@ export class FileStorage implements Storage {
     const dir = this.#dir(id);
     if (!existsSync(dir)) return;
     lock(dir);
-    await rm(dir, { recursive: true, force: true, maxRetries: 3 });
+    for (const folder of [this.#temp(id), dir]) await rm(folder, { recursive: true, force: true, maxRetries: 3 });
   }
 
   #workspace(): string {
@@ -63,6 +63,11 @@ export class FileStorage implements Storage {
   #dir(id: string): string {
     if (!/^[\w-]+$/.test(id)) throw new Error(`"${id}" is not a conversation's id.`);
     return join(this.#workspace(), id);
+  }
+
+  /** Short, because programs put sockets in their temporary folder, and a socket's path has at most 104 bytes. */
+  #temp(id: string): string {
+    return join(this.host.dataDir, 'tmp', id.slice(-8));
   }
 
   #stored(id: string): ConversationSummary | undefined {
