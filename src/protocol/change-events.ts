@@ -19,6 +19,8 @@ export const changeEvents = [
     call: z.number().optional(),
     /** Where the file was moved from. The two halves of a move are undone together. */
     from: z.string().optional(),
+    /** The outermost folder that was made for it. */
+    folder: z.string().optional(),
     /** The agent in whose worktree the file lies. */
     worktree: z.string().optional(),
   }),

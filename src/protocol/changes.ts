@@ -51,12 +51,16 @@ export function applyChange(state: ConversationState, agent: AgentState, event: 
     const change = { ...event, turn: state.userTurn, undone: false };
     state.changes.set(event.seq, change);
     agent.changes.push(change);
+    // A merge has no call whose result would tell those above.
+    if (event.call === undefined) for (const { evidence } of lineage(state, agent).slice(1)) evidence.files.push(event.path);
   } else if (event.type === 'worktree') {
     agent.worktree = event;
     if (event.state === 'active') return;
     // The merge, or the kept work, now stands for the edits made inside it.
     for (const each of [agent, ...descendants(state, agent)])
       each.changes = each.changes.filter(({ worktree }) => worktree !== agent.id);
+    for (const { evidence } of lineage(state, agent).slice(1))
+      evidence.files = evidence.files.filter((path) => !path.startsWith(event.cwd));
   } else {
     for (const change of event.changes.flatMap((seq) => state.changes.get(seq) ?? [])) change.undone = event.undone;
     if (event.failed) agent.changes = agent.changes.filter(({ seq }) => !event.changes.includes(seq));

@@ -2,8 +2,8 @@
 import { detect } from 'chardet';
 import iconv from 'iconv-lite';
 
-export function decodeLegacy(bytes: Buffer): { text: string; encoding?: string } {
-  const encoding = detect(bytes.subarray(0, 65_536));
+export function decodeLegacy(bytes: Buffer, known?: string): { text: string; encoding?: string } {
+  const encoding = known ?? detect(bytes.subarray(0, 65_536));
   if (!encoding || !iconv.encodingExists(encoding)) return { text: '' };
   const text = iconv.decode(bytes, encoding, { stripBOM: false });
   return text.includes('\0') ? { text: '' } : { text, encoding };

@@ -19,3 +19,11 @@ export function isInside(folder: string, path: string): boolean {
 export function shownPath({ cwd }: Pick<Rights, 'cwd'>, path: string): string {
   return cwd !== undefined && isInside(cwd, path) ? relative(cwd, path).replaceAll(sep, '/') || '.' : path;
 }
+
+const NAMED_PATHS = 20;
+
+/** For a sentence, so a long list is cut. */
+export function namePaths(rights: Pick<Rights, 'cwd'>, paths: readonly string[]): string {
+  const named = paths.slice(0, NAMED_PATHS).map((path) => shownPath(rights, path));
+  return named.join(', ') + (paths.length > NAMED_PATHS ? ` and ${paths.length - NAMED_PATHS} more` : '');
+}

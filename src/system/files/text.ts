@@ -1,5 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import { readFile } from 'node:fs/promises';
+import { withLineEnding } from './line-endings';
 
 export interface Decoded {
   /** Without the BOM, and with its line endings as they are. */
@@ -13,10 +14,10 @@ const BOM = '\uFEFF';
 
 export const plainText = (text: string): Decoded => ({ text, encoding: 'utf-8', bom: false });
 
-/** Undefined for binary data. */
-export async function decode(bytes: Buffer): Promise<Decoded | undefined> {
-  const { text, encoding } =
-    isUtf8(bytes) && !bytes.includes(0) ? plainText(bytes.toString()) : (await import('./legacy-text')).decodeLegacy(bytes);
+/** Undefined for binary data. The encoding is detected unless it is `known`. */
+export async function decode(bytes: Buffer, known?: string): Promise<Decoded | undefined> {
+  const plain = known ? known === 'utf-8' : isUtf8(bytes) && !bytes.includes(0);
+  const { text, encoding } = plain ? plainText(bytes.toString()) : (await import('./legacy-text')).decodeLegacy(bytes, known);
   if (encoding === undefined) return undefined;
   const bom = text.startsWith(BOM);
   return { text: bom ? text.slice(1) : text, encoding, bom };
@@ -32,5 +33,5 @@ export async function encode({ text, encoding, bom }: Decoded): Promise<Buffer |
 export async function readText(path: string): Promise<string> {
   const decoded = await decode(await readFile(path));
   if (!decoded) throw new Error(`${path} is not a text file.`);
-  return decoded.text.replaceAll('\r\n', '\n');
+  return withLineEnding(decoded.text, '\n');
 }

@@ -1,11 +1,11 @@
 import { buffer } from 'node:stream/consumers';
 import { onAbort } from '../../core/abort';
 import type { Host } from '../../core/host';
-import { findProgram, scrubbedEnv, startProgram } from '../processes';
+import { findSystemProgram, scrubbedEnv, startProgram } from '../processes';
 
 export interface GitOptions {
   cwd: string;
-  host: Pick<Host, 'env'>;
+  host: Pick<Host, 'env' | 'roots'>;
   /** Added to the user's environment. */
   env?: Record<string, string>;
   input?: string;
@@ -21,7 +21,7 @@ const OTHER_REPOSITORY = ['GIT_DIR', 'GIT_WORK_TREE', 'GIT_INDEX_FILE', 'GIT_COM
 
 /** Its output, without the last line break. Throws a GitError, with git's own words, unless it exits with 0. */
 export async function git(args: string[], { cwd, host, env, input, signal }: GitOptions): Promise<string> {
-  const command = await findProgram('git', host.env);
+  const command = await findSystemProgram('git', host);
   if (!command) throw new Error('git was not found on PATH. Install it.');
   signal?.throwIfAborted();
   const program = await startProgram(command, [...QUIET, ...args], {

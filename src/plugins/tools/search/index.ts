@@ -1,0 +1,29 @@
+import * as z from 'zod';
+import type { Plugin } from '../../../core/plugin';
+import { defineTool } from '../../../core/tool';
+import { resolvePath } from '../../../system/files/paths';
+
+const search = (): Promise<typeof import('./search')> => import('./search');
+
+const glob = defineTool({
+  name: 'glob',
+  description: 'List files whose paths match a pattern such as src/**/*.ts. Skips git-ignored files.',
+  effect: 'read',
+  input: z.object({ pattern: z.string(), path: z.string().optional() }),
+  access: async (input, { rights }) => [{ kind: 'read', path: (await search()).globRoot(rights, input).root }],
+  run: async (input, ctx) => (await search()).glob(ctx, input),
+});
+
+const grep = defineTool({
+  name: 'grep',
+  description: 'Search files with a ripgrep regex; (?i) ignores case. include is a glob such as *.ts. Skips git-ignored files.',
+  effect: 'read',
+  input: z.object({ pattern: z.string(), path: z.string().optional(), include: z.string().optional() }),
+  access: ({ path = '.' }, { rights }) => [{ kind: 'read', path: resolvePath(rights, path) }],
+  run: async (input, ctx) => (await search()).grep(ctx, input),
+});
+
+export const searchTools: Plugin = (ctx) => {
+  ctx.tools.register({ ...glob, resume: glob.run });
+  ctx.tools.register({ ...grep, resume: grep.run });
+};

@@ -1,0 +1,39 @@
+import { type Content, sameContent } from '../files/content';
+import { lineEndingOf, withLineEnding } from '../files/line-endings';
+import { decode } from '../files/text';
+import { mergeLines } from './diff';
+
+/** One character for each byte, so that lines merge in any encoding and no byte changes. */
+const raw = ({ bytes }: Content): string => bytes.toString('latin1');
+
+/** A checkout or an editor may have converted the line endings, which is no change of any line. */
+function withEndingsOf(ours: Content | null, base: Content | null): (content: Content | null) => Content | null {
+  const plain = (content: Content | null): content is Content => !!content?.bytes.includes('\n') && !content.bytes.includes(0);
+  if (!plain(ours) || !plain(base) || sameContent(ours, base)) return (content) => content;
+  const ending = lineEndingOf(raw(ours));
+  if (ending === lineEndingOf(raw(base))) return (content) => content;
+  return (content) =>
+    plain(content) ? { ...content, bytes: Buffer.from(withLineEnding(raw(content), ending), 'latin1') } : content;
+}
+
+async function isText({ bytes, link }: Content): Promise<boolean> {
+  return !link && (!bytes.includes(0) || (await decode(bytes)) !== undefined);
+}
+
+/** Makes the change from `from` to `to` in a file that now holds `ours`. Undefined on a conflict. */
+export async function mergeContent(
+  ours: Content | null,
+  from: Content | null,
+  to: Content | null,
+): Promise<Content | null | undefined> {
+  const convert = withEndingsOf(ours, from);
+  const [base, theirs] = [convert(from), convert(to)];
+  if (sameContent(ours, base) && !(ours && theirs)) return theirs;
+  if (!ours || !theirs) return ours === theirs ? null : undefined;
+  const mode = base?.mode === theirs.mode ? ours.mode : (theirs.mode ?? ours.mode);
+  if (sameContent(ours, base) || sameContent(ours, theirs)) return { ...theirs, mode };
+  if (sameContent(theirs, base)) return { ...ours, mode };
+  if (!base || (await Promise.all([base, ours, theirs].map(isText))).includes(false)) return undefined;
+  const merged = mergeLines(raw(base), raw(ours), raw(theirs));
+  return merged === undefined ? undefined : { bytes: Buffer.from(merged, 'latin1'), mode };
+}
