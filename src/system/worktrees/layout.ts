@@ -1,0 +1,42 @@
+import { readFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { Conversation } from '../../core/conversation';
+import { ifMissing } from '../errors';
+
+/** What a worktree began as. It lies outside the worktree, where its agent cannot change it. */
+export interface Start {
+  top: string;
+  gitDir: string;
+  /** Dependency folders made of links, relative to `top`. Nothing in them is merged. */
+  dependencies: string[];
+  /** Submodules and nested repositories, whose entries are links too. */
+  repositories: string[];
+}
+
+export interface Layout {
+  /** Holds the worktree. */
+  home: string;
+  /** Holds the rest. */
+  notes: string;
+  start: string;
+  /** git's index as it was after the checkout. */
+  index: string;
+}
+
+export const worktreesOf = ({ log }: Conversation): string => join(log.file.dir, 'worktrees');
+
+export function layoutOf(conversation: Conversation, agent: string): Layout {
+  const home = join(worktreesOf(conversation), agent);
+  const notes = `${home}.start`;
+  return { home, notes, start: join(notes, 'start.json'), index: join(notes, 'index') };
+}
+
+export async function readStart({ start }: Layout): Promise<Start | undefined> {
+  const text = await readFile(start, 'utf8').catch(ifMissing);
+  return text === undefined ? undefined : (JSON.parse(text) as Start);
+}
+
+export const entries = (listing: string): string[] => [...new Set(listing.split('\0').filter(Boolean))];
+
+/** Files that differ from the index or that it lacks. A folder in the list is a nested repository. */
+export const LIST_CHANGED = ['ls-files', '-z', '--modified', '--others', '--exclude-standard', '--exclude=node_modules'];
