@@ -6,6 +6,7 @@ import { register as chat } from './vscode/chat';
 import { register as agentFiles } from './vscode/agent-files';
 import { register as commands } from './vscode/commands';
 import { register as pluginsView } from './vscode/plugins-view';
+import { register as review } from './vscode/review';
 import type { Session } from './vscode/session';
 import { register as notifications } from './vscode/status/notifications';
 import { register as statusBar } from './vscode/status/status-bar';
@@ -24,6 +25,7 @@ const parts: ((session: Session) => vscode.Disposable)[] = [
   tree,
   commands,
   tasks,
+  review,
   statusBar,
   notifications,
   pluginsView,

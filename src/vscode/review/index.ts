@@ -1,0 +1,26 @@
+import * as vscode from 'vscode';
+import { showError } from '../messages';
+import type { Session, Target } from '../session';
+import { editDocument, unsavedText } from './documents';
+import { ErrorWatcher } from './errors';
+import { SCHEME } from './scheme';
+
+const commands = (): Promise<typeof import('./commands')> => import('./commands');
+
+export function register(session: Session): vscode.Disposable {
+  const errors = new ErrorWatcher();
+  session.host.editor = { unsavedText, edit: editDocument, watchErrors: (path) => errors.watch(path) };
+  const names = ['showChanges', 'showChange', 'undo', 'redo', 'mergeWorktree', 'discardWorktree'] as const;
+  return vscode.Disposable.from(
+    errors,
+    vscode.workspace.registerTextDocumentContentProvider(SCHEME, {
+      provideTextDocumentContent: async (uri) => (await import('./diffs')).snapshotText(session, uri),
+    }),
+    ...names.map((name) =>
+      vscode.commands.registerCommand(`shoal.${name}`, async (target?: Target) => {
+        await session.restored;
+        await (await commands())[name](session.conversation, target ?? {}).catch(showError);
+      }),
+    ),
+  );
+}
