@@ -1,0 +1,59 @@
+import { Journal } from '../../../core/journal';
+import type { ToolContext, ToolResult } from '../../../core/tool';
+import { messageOf, oneLine } from '../../../protocol/text';
+import { AgentCalls } from './agent-calls';
+import { Engine } from './engine';
+import type { WorkflowInput } from './index';
+import { type Ending, report } from './report';
+
+const MOST_TITLE_CHARS = 80;
+
+/** Runs the script from its start, also after a crash: the journal then answers the calls that it has seen before. */
+export async function runWorkflow({ script, meta, args }: WorkflowInput, ctx: ToolContext): Promise<ToolResult> {
+  const journal = new Journal(ctx);
+  const name = oneLine(meta.name, MOST_TITLE_CHARS) || 'workflow';
+  ctx.progress({ kind: 'workflow', name, description: oneLine(meta.description ?? '', 300), script });
+  const engine = new Engine({ script, args, seed: ctx.conversation.log.read(ctx.call).at }, ctx.signal);
+  const dropped: string[] = [];
+  const ending = await drive(engine, new AgentCalls(ctx, journal), ctx, dropped).catch(
+    (error: unknown): Ending => ({ status: ctx.signal.aborted ? 'stopped' : 'failed', error: messageOf(error) }),
+  );
+  const [children] = await Promise.all([journal.close(), engine.dispose()]);
+  const { status, text } = report(ctx, { name, ending, dropped, ...children });
+  ctx.progress({ kind: 'end', status });
+  return { text, error: status !== 'done' };
+}
+
+async function drive(engine: Engine, calls: AgentCalls, ctx: ToolContext, dropped: string[]): Promise<Ending> {
+  const announce = (phase: string): string => {
+    const title = oneLine(phase, MOST_TITLE_CHARS);
+    if (title && !ctx.conversation.state.runs.get(ctx.call)?.phases.includes(title)) {
+      ctx.progress({ kind: 'phase', title });
+      ctx.output(`Phase: ${title}\n`);
+    }
+    return title;
+  };
+  for (let effects = await engine.begin(); ; effects = await engine.reply(await calls.next())) {
+    for (const effect of effects) {
+      switch (effect.kind) {
+        case 'agent':
+          calls.add(effect.id, { ...effect.call, phase: announce(effect.call.phase ?? '') || undefined });
+          break;
+        case 'phase':
+          announce(effect.title);
+          break;
+        case 'log':
+          ctx.progress(effect);
+          ctx.output(`${effect.message}\n`);
+          break;
+        case 'dropped':
+          dropped.push(effect.error);
+          break;
+        case 'returned':
+          return { status: 'done', json: effect.json };
+        case 'failed':
+          return { status: 'failed', error: effect.error };
+      }
+    }
+  }
+}
