@@ -8,7 +8,7 @@ import type { Ended } from '../../../protocol/events';
 import { messageOf } from '../../../protocol/text';
 import type { AgentCall, Reply } from './messages';
 
-const MOST_AGENTS = 1000;
+export const MOST_AGENTS = 1000;
 /** Children that each take a process or a checkout. The others cost only requests, which the server's limiter paces. */
 const MOST_HEAVY_AT_ONCE = 16;
 

@@ -5,6 +5,7 @@ export interface Setup {
   args: unknown;
   /** For Math.random, so that a resumed script asks for the same agents. */
   seed: number;
+  mostAgents: number;
 }
 
 /** How the `agent()` call with this number ended: with a value, or because its child could not start. */

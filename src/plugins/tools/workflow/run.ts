@@ -1,7 +1,7 @@
 import { Journal } from '../../../core/journal';
 import type { ToolContext, ToolResult } from '../../../core/tool';
 import { messageOf, oneLine } from '../../../protocol/text';
-import { AgentCalls } from './agent-calls';
+import { AgentCalls, MOST_AGENTS } from './agent-calls';
 import { Engine } from './engine';
 import type { WorkflowInput } from './index';
 import { type Ending, report } from './report';
@@ -13,7 +13,8 @@ export async function runWorkflow({ script, meta, args }: WorkflowInput, ctx: To
   const journal = new Journal(ctx);
   const name = oneLine(meta.name, MOST_TITLE_CHARS) || 'workflow';
   ctx.progress({ kind: 'workflow', name, description: oneLine(meta.description ?? '', 300), script });
-  const engine = new Engine({ script, args, seed: ctx.conversation.log.read(ctx.call).at }, ctx.signal);
+  const seed = ctx.conversation.log.read(ctx.call).at;
+  const engine = new Engine({ script, args, seed, mostAgents: MOST_AGENTS }, ctx.signal);
   const dropped: string[] = [];
   const ending = await drive(engine, new AgentCalls(ctx, journal), ctx, dropped).catch(
     (error: unknown): Ending => ({ status: ctx.signal.aborted ? 'stopped' : 'failed', error: messageOf(error) }),

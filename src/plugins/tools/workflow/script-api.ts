@@ -17,7 +17,7 @@ export function installApi(setup: string): ScriptControls {
   const MOST_PROMPT_CHARS = 1_000_000;
   const MOST_NOTE_CHARS = 1000;
   const OPTIONS = ['label', 'phase', 'schema', 'model', 'agent', 'isolation'];
-  const { args, seed } = JSON.parse(setup) as Setup;
+  const { args, seed, mostAgents } = JSON.parse(setup) as Setup;
   const effects: Effect[] = [];
   const waiting = new Map<number, (reply: Reply) => void>();
   const notesLeft = { phase: 1000, log: 2000, dropped: 2000 };
@@ -80,6 +80,8 @@ export function installApi(setup: string): ScriptControls {
 
   function agent(prompt: unknown, options: unknown = {}): Promise<unknown> {
     const id = calls++;
+    // The host ends the workflow at the first call too many. This only breaks a loop that would keep it from seeing that.
+    if (id > mostAgents) throw new UsageError('Too many agents.');
     // Made now, while its stack still holds the script's line.
     const refusal = new UsageError();
     effects.push({ kind: 'agent', id, call: agentCall(prompt, options) });
