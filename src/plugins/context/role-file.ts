@@ -1,0 +1,107 @@
+// Turns an agent definition, in the format of Shoal, Claude Code, Copilot, Codex or opencode, into a role.
+import { parse as parseToml, TomlError } from 'smol-toml';
+import type { PluginContext, Role } from '../../core/plugin';
+import { oneLine } from '../../protocol/text';
+import type { Definition, SetupFile } from './catalogue';
+import { Unreadable } from './files';
+import { type Field, flagOf, type Header, parseHeader, plainKey, textOf } from './header';
+import { plainName, roleNameOf } from './names';
+import { namesIn, RoleRights } from './role-rights';
+
+type Registries = Pick<PluginContext, 'tools' | 'models' | 'subagents' | 'settings'>;
+
+/** Also while their plugins are off. */
+const BACKENDS = ['spawn', 'fork', 'acp', 'codex', 'claude-code'];
+const EFFORTS = ['effort', 'reasoningeffort', 'modelreasoningeffort'];
+const USED = ['name', 'description', 'model', 'isolation', 'skills', 'mode', 'disable', 'disablemodelinvocation', ...EFFORTS];
+/** Ignoring these changes what the agent does, so it earns a warning. */
+const MISSED = ['hooks', 'mcpservers', 'maxturns', 'steps', 'maxsteps', 'memory', 'handoffs', 'prompt'];
+const COSMETIC = ['color', 'hidden', 'temperature', 'topp', 'background', 'target', 'argumenthint', 'userinvocable', 'infer'];
+
+function parseCodex(text: string): Header {
+  let table: Record<string, unknown>;
+  try {
+    table = parseToml(text);
+  } catch (error) {
+    if (!(error instanceof TomlError)) throw error;
+    throw new Unreadable(`${error.message.split('\n')[0]}.`, error.line);
+  }
+  const lines = text.split('\n');
+  const lineOf = (key: string): number => Math.max(1, 1 + lines.findIndex((line) => line.replace(/^[\s[]*/, '').startsWith(key)));
+  const fields = new Map(Object.entries(table).map(([key, value]) => [plainKey(key), { key, value, line: lineOf(key) }]));
+  const body = textOf(fields.get('developerinstructions')) ?? '';
+  fields.delete('developerinstructions');
+  return { fields, body };
+}
+
+/** The first of the file's choices that is set up here: by its name, without its provider, or as an alias such as `sonnet`. */
+function chooseModel(field: Field | undefined, name: string, { models, settings }: Registries): Pick<Role, 'model' | 'notice'> {
+  const wanted = [field?.value].flat().filter((each): each is string => typeof each === 'string' && each.trim() !== '');
+  const names = models.list().map((model) => model.name);
+  for (const choice of wanted.map((each) => each.trim().toLowerCase())) {
+    if (choice === 'inherit') return {};
+    const isAlias = /^(sonnet|opus|haiku|fable)$/.test(choice);
+    const model =
+      names.find((each) => each.toLowerCase() === choice) ??
+      names.find((each) => each.toLowerCase() === choice.replace(/^[^/]*\//, '')) ??
+      names.find((each) => isAlias && each.toLowerCase().includes(choice));
+    if (model) return { model };
+  }
+  if (wanted.length === 0) return {};
+  const instead = settings.subagent.model || "its parent's model";
+  return { notice: `No model named "${oneLine(wanted.join('" or "'), 100)}" is set up, so "${name}" runs on ${instead}.` };
+}
+
+function whyUnused(fields: Header['fields']): string | undefined {
+  if (textOf(fields.get('mode'))?.toLowerCase() === 'primary') return 'it is a primary agent, not a subagent';
+  const off = ['disable', 'disablemodelinvocation'].map((key) => fields.get(key)).find((field) => flagOf(field?.value));
+  return off && `"${off.key}" is true`;
+}
+
+export function parseRole({ path, text }: SetupFile, registries: Registries): Definition<Role> {
+  const problems: Definition<Role>['problems'] = [];
+  const editIsWriting = /[\\/]\.(github|opencode)[\\/]agents?[\\/]/.test(path);
+  const rights = new RoleRights(problems, (tool) => registries.tools.get(tool) !== undefined, editIsWriting);
+  const limiting = new Set(Object.keys(rights.fields));
+  const known = new Set([...limiting, ...USED, ...MISSED, ...COSMETIC]);
+  const header = /\.toml$/i.test(path) ? parseCodex(text) : parseHeader(text, { known, limiting });
+  if (!header) throw new Unreadable('It must start with a header between "---" lines, with a name and a description.');
+  const { fields, body } = header;
+
+  const name = plainName(textOf(fields.get('name')) ?? '') || roleNameOf(path);
+  if (!name) throw new Unreadable('It needs a name with a letter or a digit in it.');
+  if (BACKENDS.includes(name) || registries.subagents.get(name))
+    throw new Unreadable(`"${name}" is the name of a backend. Give it another.`, fields.get('name')?.line);
+  const unused = whyUnused(fields);
+  if (unused) return { name, problems: [{ severity: 'info', message: `Not used: ${unused}.` }] };
+
+  for (const [key, field] of fields) {
+    if (limiting.has(key)) rights.fields[key]?.(field);
+    else if (!USED.includes(key)) {
+      const message = known.has(key) ? `Shoal ignores "${field.key}".` : `Shoal does not know "${field.key}", and ignores it.`;
+      problems.push({ line: field.line, severity: COSMETIC.includes(key) ? 'info' : 'warning', message });
+    }
+  }
+  const isolation = fields.get('isolation');
+  if (isolation && !/^(worktree|none)$/i.test(textOf(isolation) ?? ''))
+    throw new Unreadable('"isolation" can only be worktree.', isolation.line);
+  const description = textOf(fields.get('description'));
+  if (!description) problems.push({ severity: 'warning', message: 'Add a description, which tells the lead when to use it.' });
+  const choice = chooseModel(fields.get('model'), name, registries);
+  if (choice.notice) problems.push({ line: fields.get('model')?.line, severity: 'info', message: choice.notice });
+
+  const { limits } = rights;
+  const skillsField = fields.get('skills');
+  const skills = skillsField && !/\.toml$/i.test(path) ? namesIn(skillsField) : [];
+  const item: Role = {
+    name,
+    description: description ?? oneLine(body, 120),
+    prompt: skills.length ? `${body}\n\nFirst load these skills: ${skills.join(', ')}.` : body,
+    ...limits,
+    tools: limits.tools && skills.length ? [...limits.tools, 'skill'] : limits.tools,
+    ...choice,
+    effort: EFFORTS.map((key) => textOf(fields.get(key))?.toLowerCase()).find(Boolean),
+    isolation: textOf(isolation)?.toLowerCase() === 'worktree' ? 'worktree' : undefined,
+  };
+  return { name, item, problems };
+}

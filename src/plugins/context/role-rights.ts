@@ -1,0 +1,131 @@
+// What a definition's fields mean for rights. Whatever Shoal cannot keep exactly, it keeps more narrowly.
+import type { Problem } from '../../core/host';
+import type { Role } from '../../core/plugin';
+import { narrowest, type Preset } from '../../protocol/presets';
+import { Unreadable } from './files';
+import { type Field, flagOf, plainKey } from './header';
+import { DELEGATING, toolsFor, WRITING } from './tool-names';
+
+const CEILINGS = new Map<string, Preset>([
+  ['plan', 'read-only'],
+  ['readonly', 'read-only'],
+  ['workspace', 'workspace'],
+  ['workspacewrite', 'workspace'],
+  ['default', 'full'],
+  ['manual', 'full'],
+]);
+const WIDER_MODES = ['acceptedits', 'auto', 'dontask', 'bypasspermissions', 'dangerfullaccess', 'full'];
+
+const isMap = (value: unknown): value is Record<string, unknown> =>
+  typeof value === 'object' && value !== null && !Array.isArray(value);
+
+/** A list, or a string such as `Read, Bash(git diff:*, git log:*) Grep`. */
+export function namesIn({ key, value, line }: Field): string[] {
+  const items = Array.isArray(value) ? (value as unknown[]) : [value ?? ''];
+  if (items.some((item) => typeof item !== 'string')) throw new Unreadable(`"${key}" must be a list of names.`, line);
+  return (items.join(',').match(/[^\s,;，、()[\]"'“”‘’]+(?:\([^)]*\)?)?/g) ?? []).filter((name) => name !== '-');
+}
+
+export class RoleRights {
+  #tools?: string[];
+  readonly #denied = new Set<string>();
+  #ceiling: Preset = 'full';
+
+  /** By `plainKey`. */
+  readonly fields: Record<string, (field: Field) => void> = {
+    tools: (field) => (isMap(field.value) ? this.#switches(field, field.value) : this.#allow(field)),
+    allowedtools: (field) => this.#allow(field),
+    tool: (field) => this.#allow(field),
+    disallowedtools: (field) => namesIn(field).forEach((name) => this.#deny(name, field)),
+    deniedtools: (field) => namesIn(field).forEach((name) => this.#deny(name, field)),
+    permission: (field) => (isMap(field.value) ? this.#switches(field, field.value) : this.#switches(field, { '*': field.value })),
+    permissions: (field) => (isMap(field.value) ? this.#switches(field, field.value) : this.#mode(field)),
+    permissionmode: (field) => this.#mode(field),
+    sandboxmode: (field) => this.#mode(field),
+    readonly: (field) => {
+      if (flagOf(field.value) !== false) this.#ceiling = 'read-only';
+    },
+    agents: (field) => {
+      if (!namesIn(field).includes('*')) DELEGATING.forEach((tool) => this.#denied.add(tool));
+      if (namesIn(field).some((name) => name !== '*'))
+        this.#note(field, 'warning', 'Shoal cannot limit which agents a role starts, so this one starts none.');
+    },
+  };
+
+  constructor(
+    private readonly problems: Omit<Problem, 'path'>[],
+    /** Whether one of Shoal's tools has this name. */
+    private readonly isTool: (name: string) => boolean,
+    /** Outside Claude Code's files, "edit" stands for every way of changing files. */
+    private readonly editIsWriting: boolean,
+  ) {}
+
+  get limits(): Pick<Role, 'tools' | 'deniedTools' | 'ceiling'> {
+    return {
+      tools: this.#tools && [...new Set(this.#tools)],
+      deniedTools: this.#denied.size ? [...this.#denied] : undefined,
+      ceiling: this.#ceiling === 'full' ? undefined : this.#ceiling,
+    };
+  }
+
+  #allow(field: Field, names = namesIn(field)): void {
+    if (this.#tools) throw new Unreadable('There are two lists of allowed tools. Keep one.', field.line);
+    if (names.length === 0 && !Array.isArray(field.value))
+      this.#note(field, 'warning', `"${field.key}" allows nothing, so this role has no tools. Remove it to allow all.`);
+    const missing: string[] = [];
+    const tools = names.flatMap((name) => {
+      if (/\((?!\*\))/.test(name)) {
+        this.#note(field, 'warning', `Shoal cannot allow only part of a tool, so ${name} is left out.`);
+        return [];
+      }
+      const ours = this.#toolsFor(name);
+      if (ours ? ours.length === 0 : !this.isTool(name)) missing.push(name);
+      return ours ?? [name];
+    });
+    const severity = missing.every((name) => this.#toolsFor(name)) ? 'info' : 'warning';
+    if (missing.length) this.#note(field, severity, `Shoal has no tool like ${missing.join(', ')}.`);
+    if (!tools.includes('*')) this.#tools = tools;
+  }
+
+  #deny(name: string, field: Field): void {
+    if (/\((?!\*\))/.test(name))
+      this.#note(field, 'warning', `Shoal cannot deny only part of a tool, so ${name} denies all of it.`);
+    const ours = this.#toolsFor(name);
+    if (!ours && !this.isTool(name) && !name.endsWith('*')) this.#note(field, 'warning', `Shoal has no tool like ${name}.`);
+    // Jobs serve the shell and delegation alike, and start nothing by themselves.
+    for (const tool of ours ?? [name]) if (tool !== 'job_*') this.#denied.add(tool);
+    if (ours?.some((tool) => WRITING.includes(tool))) this.#denied.add('move').add('delete');
+  }
+
+  /** opencode's maps: of booleans, or of allow, ask and deny, perhaps by pattern. */
+  #switches(field: Field, map: Record<string, unknown>): void {
+    const isAllowed = (value: unknown): boolean =>
+      isMap(value) ? Object.values(value).every(isAllowed) : (flagOf(value) ?? value === 'allow');
+    for (const [name, value] of Object.entries(map)) {
+      if (isAllowed(value)) continue;
+      if (flagOf(value) === undefined && value !== 'deny')
+        this.#note(field, 'warning', `A role cannot ask first or use patterns, so "${name}" is denied.`);
+      if (name !== '*') this.#deny(name, field);
+    }
+    const allowed = Object.keys(map).filter((name) => isAllowed(map[name]));
+    if ('*' in map && !allowed.includes('*')) this.#allow(field, allowed);
+  }
+
+  #mode(field: Field): void {
+    const mode = typeof field.value === 'string' ? plainKey(field.value) : '';
+    const ceiling = CEILINGS.get(mode);
+    if (ceiling) this.#ceiling = narrowest(this.#ceiling, ceiling);
+    else if (WIDER_MODES.includes(mode))
+      this.#note(field, 'warning', `"${field.key}: ${String(field.value)}" is ignored: a file can only narrow rights.`);
+    else throw new Unreadable(`"${field.key}" has an unknown value. Use read-only or workspace, or remove it.`, field.line);
+  }
+
+  #toolsFor(written: string): string[] | undefined {
+    const name = written.replace(/\(.*/s, '');
+    return this.editIsWriting && /^edit(\/\*)?$/i.test(name) ? WRITING : toolsFor(name);
+  }
+
+  #note({ line }: Field, severity: Problem['severity'], message: string): void {
+    this.problems.push({ line, severity, message });
+  }
+}
