@@ -1,0 +1,56 @@
+// Whether a loop is getting anywhere, judged by the workspace and the check, never by what the rounds say.
+import { createHash } from 'node:crypto';
+import { lstat, readFile } from 'node:fs/promises';
+import { join, resolve } from 'node:path';
+import pLimit from 'p-limit';
+import type { ToolContext } from '../../../core/tool';
+import type { Round } from '../../../protocol/run-events';
+import { listFiles } from '../../../system/files/ripgrep';
+
+export const MOST_IDLE_ROUNDS = 3;
+const MOST_HASHED_BYTES = 4 * 1024 * 1024;
+const FILES_AT_ONCE = 16;
+/** File times are coarser than the clock. */
+const CLOCK_SLACK_MS = 2000;
+/** What differs between two runs of one failing test: durations, times of day, addresses, process ids and temporary paths. */
+const NOISE =
+  /\d[\d.,]*\s?(?:[nµum]?s|secs?|seconds?|min)\b|(?:duration|elapsed|time|seed|pid|node)\w*\W{1,4}\d[\d.]*|\d+:\d\d:\d\d[\d.]*|0x[\da-f]+|\S*[\\/](?:tmp|temp|outputs)[\\/]\S+/gi;
+
+/** Parallel tests report in any order. */
+function resultOf({ check }: Round): string | undefined {
+  return check?.output
+    .split('\n')
+    .map((line) => line.slice(0, 500).replace(NOISE, '').replace(/\s+/g, ' '))
+    .sort()
+    .join('\n');
+}
+
+/** Whether the latest rounds, since the user last said to go on, have changed nothing. */
+export function isStalled(rounds: readonly Round[]): boolean {
+  const isIdle = (round: Round): boolean =>
+    !round.changed && !round.extended && resultOf(round) === resultOf(rounds[round.round - 2] ?? round);
+  return rounds.length >= MOST_IDLE_ROUNDS && rounds.slice(-MOST_IDLE_ROUNDS).every(isIdle);
+}
+
+/** A file written since the loop began counts by its content, so writing the same text again is no change. */
+async function stampOf(path: string, since: number): Promise<string> {
+  const stats = await lstat(path);
+  if (stats.mtimeMs < since || !stats.isFile() || stats.size > MOST_HASHED_BYTES) return `${stats.size}:${stats.mtimeMs}`;
+  const hash = createHash('sha256').update(await readFile(path));
+  return `${stats.mode}:${hash.digest('base64')}`;
+}
+
+/** Covers the files that are not ignored, those in `written`, and git's latest commit. */
+export async function digestWorkspace(ctx: ToolContext, written: Iterable<string>): Promise<string> {
+  const { roots, cwd = '' } = ctx.rights;
+  const since = ctx.conversation.log.read(ctx.call).at - CLOCK_SLACK_MS;
+  const listed = await Promise.all(roots.map(async (root) => [...(await listFiles(ctx, root)), join(root, '.git/logs/HEAD')]));
+  const paths = [...new Set([...listed.flat(), ...[...written].map((file) => resolve(cwd, file))])].sort();
+  const lines = await pLimit(FILES_AT_ONCE).map(paths, (path) =>
+    stampOf(path, since).then(
+      (stamp) => `${path}\0${stamp}\0`,
+      () => '',
+    ),
+  );
+  return createHash('sha256').update(lines.join('')).digest('base64url');
+}

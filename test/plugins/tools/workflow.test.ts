@@ -1,0 +1,290 @@
+import fc from 'fast-check';
+import { describe, expect, test } from 'vitest';
+import { useHarness, type SetupOptions } from '../../support/harness';
+import { call, fail, gate, silence, type Script } from '../../support/model';
+
+const TITLE = { type: 'object', properties: { title: { type: 'string' } }, required: ['title'] };
+const echo: Script = ({ tag }) => `said ${tag}`;
+
+/** A lead that calls the workflow once, and answers with what it is then told. */
+async function useWorkflow(script: string, child: Script = echo, { input, ...options }: SetupOptions & { input?: object } = {}) {
+  const world = await useHarness(
+    (request) => {
+      if (request.tag !== 'lead') return child(request);
+      return request.step === 0 ? call('workflow', { script, meta: { name: 'survey' }, ...input }) : request.news;
+    },
+    { ...options, settings: { 'tools.workflow': true, ...options.settings } },
+  );
+  const run = async () => (await world.conversation.run('Go')).text;
+  return { ...world, run, state: world.conversation.state };
+}
+
+const resultOf = async (...args: Parameters<typeof useWorkflow>) => (await useWorkflow(...args)).run();
+const valueIn = (result: string) => JSON.parse(result.split('\n')[0]!);
+
+test('is off by default', async () => {
+  const { conversation, model } = await useHarness(() => 'Hello.');
+  await conversation.run('Hi');
+  expect(model.requests[0]!.tools).not.toContain('workflow');
+  expect(model.requests[0]!.system).not.toContain('workflow');
+});
+
+describe('the script', () => {
+  test('gets args, returns results in order, and reports phases and log lines', async () => {
+    const last = gate();
+    const { run, state } = await useWorkflow(
+      `phase('Read'); log('files:', args.names);
+       const read = await parallel(args.names.map((name) => () => agent('[[' + name + ']]', { label: name })));
+       return { read, sum: await agent('[[sum]]', { phase: 'Merge' }) };`,
+      async ({ tag, over }) => {
+        if (tag === 'a') await last;
+        else void over.then(last.open);
+        return `said ${tag}`;
+      },
+      { input: { args: { names: ['a', 'b'] } } },
+    );
+    const result = await run();
+    expect(valueIn(result)).toEqual({ read: ['said a', 'said b'], sum: 'said sum' });
+    expect(result).toContain('[workflow survey: 3 of 3 agents done]');
+    expect([...state.runs.values()]).toMatchObject([{ phases: ['Read', 'Merge'], logs: ['files: ["a","b"]'], status: 'done' }]);
+    expect([...state.agents.values()].slice(1).map(({ label, phase }) => [label, phase])).toEqual([
+      ['a', 'Read'],
+      ['b', 'Read'],
+      ['[[sum]]', 'Merge'],
+    ]);
+  });
+
+  test('a pipeline has no barrier between stages', async () => {
+    const secondStage = gate();
+    const result = await resultOf(
+      `return pipeline(['slow', 'fast'], (item) => agent('[[one:' + item + ']]'),
+         async (previous, item, index) => [previous, await agent('[[two:' + item + ']]'), index]);`,
+      async ({ tag }) => {
+        if (tag === 'two:fast') secondStage.open();
+        if (tag === 'one:slow') await secondStage;
+        return tag;
+      },
+    );
+    expect(valueIn(result)).toEqual([
+      ['one:slow', 'two:slow', 0],
+      ['one:fast', 'two:fast', 1],
+    ]);
+  });
+
+  test('gets validated values, and a child is told what was wrong', async () => {
+    const { run, model } = await useWorkflow(
+      `return [await agent('[[doc]]', { schema: args }), await agent('[[count]]', { schema: { type: 'integer' } })]`,
+      ({ tag, step }) => call('structured_output', tag === 'count' ? { value: 0 } : { title: step === 0 ? 7 : '标题' }),
+      { input: { args: TITLE } },
+    );
+    expect(valueIn(await run())).toEqual([{ title: '标题' }, 0]);
+    expect(model.from('doc')[1]!.news).toMatch(/title.*Expected "string"/);
+  });
+
+  test('a failed child and a throwing stage give null, and the result lists each', async () => {
+    const result = await resultOf(
+      `return pipeline(['good', 'down', 'unfit'],
+         (name) => agent('[[' + name + ']]', { label: name, schema: args }),
+         (doc) => doc.title)`,
+      ({ tag }) => (tag === 'down' ? fail(400, 'No such luck') : call('structured_output', tag === 'good' ? { title: 'T' } : {})),
+      { input: { args: TITLE } },
+    );
+    expect(valueIn(result)).toEqual(['T', null, null]);
+    expect(result).toMatch(/a2 \(down\) failed: .*No such luck/);
+    expect(result).toMatch(/a3 \(unfit\) failed: /);
+    expect(result).toMatch(/pipeline item 1 threw TypeError: .*\(line 3\)/);
+  });
+
+  test('has failed when no child succeeded, whatever it returns', async () => {
+    const result = await resultOf(`await parallel([1, 2].map((n) => () => agent('[[c]]' + n))); return 'All fine'`, () =>
+      fail(400, 'Nope'),
+    );
+    expect(result).toMatch(/^Error: No agent of the workflow succeeded/);
+    expect(result).toMatch(/a1 \(.*\), a2 \(.*\): each failed/);
+  });
+
+  test('a long value does not push the failures out', async () => {
+    const result = await resultOf(`await agent('[[ok]]'); await agent('[[bad]]'); return 'x'.repeat(2e6)`, ({ tag }) =>
+      tag === 'ok' ? 'Yes' : fail(400, 'Nope'),
+    );
+    expect(result.length).toBeLessThan(61_000);
+    expect(result).toMatch(/all 2000000 characters are in [^]*Nope/);
+  });
+
+  test('any JSON goes in as args and comes out unchanged', async () => {
+    const args = [...fc.sample(fc.jsonValue({ stringUnit: 'binary' }), { seed: 5, numRuns: 100 }), '\0 \ud800 😀'];
+    expect(valueIn(await resultOf('return args', echo, { input: { args } }))).toEqual(JSON.parse(JSON.stringify(args)));
+  });
+
+  test('has nothing of the host', async () => {
+    const result = await resultOf(`
+      const global = agent.constructor('return this')();
+      const names = ['process', 'require', 'fetch', 'setTimeout', 'std', 'os', 'WebAssembly'].filter((name) => name in global);
+      return [names, await import('node:fs').then(() => 'loaded', () => 'refused')];`);
+    expect(valueIn(result)).toEqual([[], 'refused']);
+  });
+
+  test('may work for more than 5 s in all, between pauses', async () => {
+    const result = await resultOf(
+      `for (const n of [1, 2, 3]) { for (const end = Date.now() + 1900; Date.now() < end; ); await agent('[[c]]' + n); } return 'ok'`,
+    );
+    expect(result).toMatch(/^ok\n/);
+  });
+
+  test.each([
+    ['const a = 1;\nconst b = ;', /SyntaxError: .*\(line 2\)/],
+    ['\n\nnull.x', /TypeError: .*\(line 3\)/],
+    ['throw "plain"', /The script failed. plain/],
+    ['while (true) {}', /5 s without waiting/],
+    ['for (;;) try { log("x"); await null } catch {}', /5 s without waiting/],
+    ['const all = []; for (;;) try { all.push(new Uint8Array(1e7)) } catch {}', /more than 128 MB/],
+    ['const f = () => f() + 1; f()', /stack/],
+    ['JSON.parse("[".repeat(1e6))', /stack/],
+    ['for (;;) agent("[[c]]")', /more than 1000 agents/],
+    ['await new Promise(() => {})', /nothing will settle/],
+    ['return { a: [() => 1] }', /not JSON: "0" is Function/],
+    ['return { n: 0 / 0 }', /not JSON: "n" is NaN/],
+    ['return new Map()', /not JSON: it is Map/],
+    ['return { p: Promise.resolve() }', /"p" is Promise, so await it/],
+    ['const a = {}; a.a = a; return a', /not JSON: circular/],
+    ['return parallel([() => agent(7)])', /agent\(\) takes a prompt.*\(line 1\)/],
+    ['return agent("x", { agentType: "y" })', /no option "agentType"/],
+    ['\nreturn parallel([() => agent("x", { model: "gpt-0" })])', /no model "gpt-0".*\(line 2\)/],
+    ['return agent("x", { agent: "nobody" })', /no agent "nobody"/],
+    ['return pipeline([1])', /one function for each stage/],
+  ])('%j is a clear error', async (script, message) => {
+    const { run, state } = await useWorkflow(script);
+    const result = await run();
+    expect(result).toMatch(/^Error: The script failed/);
+    expect(result).toMatch(message);
+    expect([...state.runs.values()][0]!.status).toBe('failed');
+    expect(state.agents.size).toBe(1);
+  });
+});
+
+describe('its children', () => {
+  test('obey maxDepth', async () => {
+    const inner = call('workflow', { script: 'return agent("[[deep]]")', meta: { name: 'inner' } });
+    const result = await resultOf(`return agent('[[c]]')`, ({ step, news }) => (step === 0 ? inner : news), {
+      settings: { maxDepth: 1 },
+    });
+    expect(result).toContain('cannot go deeper than maxDepth');
+  });
+
+  test('count against the limit on agents, and go on when the user allows', async () => {
+    const { run, waitFor, conversation, state } = await useWorkflow(
+      `return (await parallel([1, 2, 3, 4, 5].map((n) => () => agent('[[c]]' + n)))).length`,
+      echo,
+      { settings: { 'limits.agents': 3 }, host: { interactive: true } },
+    );
+    const result = run();
+    const asked = await waitFor('asked');
+    expect(state.agents.size).toBe(4);
+    conversation.answer(asked.seq, { decision: 'allow' });
+    expect(valueIn(await result)).toBe(5);
+  });
+
+  test('are stopped when the script ends without them, and a start that waits at a limit is dropped', async () => {
+    const { run, state, waitFor, model } = await useWorkflow(
+      `const started = ['slow', 'fast'].map((name) => agent('[[' + name + ']]'));
+       await agent('[[first]]');
+       return Promise.race([...started, agent('[[never]]')]);`,
+      async ({ tag }) => {
+        if (tag === 'first') await Promise.all([model.waitFor('slow'), model.waitFor('fast')]);
+        if (tag === 'fast') await waitFor('asked');
+        return tag === 'slow' ? silence() : tag;
+      },
+      { settings: { 'limits.agents': 3 }, host: { interactive: true } },
+    );
+    expect(await run()).toMatch(/^fast\n[^]*a1 .* was stopped by lead/);
+    expect([state.agents.size, state.requests.size]).toEqual([4, 0]);
+  });
+
+  test('one that the user stops gives null, and the rest go on', async () => {
+    const { run, model, conversation } = await useWorkflow(`return parallel([() => agent('[[a]]'), () => agent('[[b]]')])`, (r) =>
+      r.tag === 'a' ? silence() : 'B',
+    );
+    const result = run();
+    await model.waitFor('a');
+    conversation.stop('a1');
+    expect(valueIn(await result)).toEqual([null, 'B']);
+    expect(await result).toContain('was stopped by the user');
+  });
+});
+
+describe('as a job', () => {
+  const script = `return parallel([() => agent('[[quick]]', { label: 'Quick' }), () => agent('[[slow]]', { label: 'Slow' })])`;
+  const background = { input: { run_in_background: true } };
+
+  test('answers at once, and a notice brings its value', async () => {
+    const { run, model } = await useWorkflow(script, echo, background);
+    expect(await run()).toContain('["said quick","said slow"]');
+    expect(model.from('lead')[1]!.results).toEqual(['started background job j1']);
+  });
+
+  test('keeps what finished when it is cancelled', async () => {
+    const world = await useWorkflow(script, ({ tag }) => (tag === 'slow' ? silence() : 'Found it'), background);
+    const result = world.run();
+    await Promise.all([world.waitFor('ended', ({ agent }) => agent === 'a1'), world.model.waitFor('slow')]);
+    await world.conversation.jobs.kill('j1');
+    expect(await result).toMatch(/a1 \(Quick\): "Found it"[^]*a2 \(Slow\) was stopped by the user/);
+    expect([...world.state.runs.values()][0]!.status).toBe('stopped');
+  });
+});
+
+describe('after a crash', () => {
+  async function restart({ conversation, newHarness, model }: Awaited<ReturnType<typeof useWorkflow>>, then: () => void) {
+    await conversation.close();
+    const before = model.requests.length;
+    then();
+    const reopened = await newHarness().open(conversation.id);
+    await reopened.resume();
+    await reopened.idle();
+    return { result: reopened.result()!.text, requests: model.requests.slice(before).filter(({ tag }) => tag !== 'lead') };
+  }
+
+  test.each([false, true])('only the failed and the half-done call make requests (background: %s)', async (background) => {
+    let crashed = false;
+    const world = await useWorkflow(
+      `return parallel(Array.from({ length: 20 }, (_, n) => () => agent('[[c:' + Math.min(n + 1, 19) + ']]')))`,
+      ({ tag, step }) => {
+        if (tag === 'c:4' && !crashed) return fail(400, 'Passing trouble');
+        if (tag === 'c:9') return step === 0 ? call('read', { file_path: 'a.txt' }) : crashed ? tag : silence();
+        return tag;
+      },
+      { files: { 'a.txt': 'half done' }, input: { run_in_background: background } },
+    );
+    await world.conversation.send('Go');
+    await world.model.waitFor(({ tag, step }) => tag === 'c:9' && step === 1);
+    await expect.poll(() => world.eventsOf('ended').length, { timeout: 30_000 }).toBe(19);
+
+    const { result, requests } = await restart(world, () => (crashed = true));
+    expect(requests.map(({ tag }) => tag).sort()).toEqual(['c:4', 'c:9']);
+    expect(requests.find(({ tag }) => tag === 'c:9')!.allResults[0]).toContain('half done');
+    expect(result).toContain(JSON.stringify(Array.from({ length: 20 }, (_, n) => `c:${Math.min(n + 1, 19)}`)));
+    expect(result).toContain('20 of 20 agents done');
+  });
+
+  test.each(fc.sample(fc.shuffledSubarray([0, 1, 2, 3, 4], { minLength: 5 }), { seed: 3, numRuns: 4 }))(
+    'prompts that depend on chance and on the order %i %i %i %i %i of finishing are matched',
+    async (...order) => {
+      let crashed = false;
+      const world = await useWorkflow(
+        `const seen = [];
+         await pipeline([0, 1, 2, 3, 4], (n) => agent('[[c:' + n + ']]'), (text) => seen.push(text + Math.random()));
+         return agent('[[last]]' + await agent('[[merge]]' + seen.join()));`,
+        async ({ tag }) => {
+          if (tag === 'last') return crashed ? 'The end' : silence();
+          const earlier = order[order.indexOf(Number(tag.slice(2))) - 1];
+          if (earlier !== undefined) await world.waitFor('ended', ({ text }) => text === `c:${earlier}`);
+          return tag;
+        },
+      );
+      await world.conversation.send('Go');
+      await world.model.waitFor('last');
+      const { result, requests } = await restart(world, () => (crashed = true));
+      expect(requests.map(({ tag }) => tag)).toEqual(['last']);
+      expect(result).toMatch(/^The end/);
+    },
+  );
+});
