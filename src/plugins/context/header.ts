@@ -36,10 +36,10 @@ const STRAY_KEY = /^\W*([A-Za-z][\w -]{0,30})["']?\s*[:：=]/;
 /** `maxTurns`, `max-turns` and `Max_Turns` are one key. */
 export const plainKey = (key: string): string => key.toLowerCase().replace(/[-_ ]/g, '');
 
-/** Undefined when it is not YAML. Line endings aside, scalars are kept as they are written. */
+/** Undefined when it is not YAML. Every scalar stays text. */
 function parseYaml(text: string): { value: unknown } | undefined {
   try {
-    const document = parseDocument(text, { schema: 'failsafe' });
+    const document = parseDocument(text, { schema: 'failsafe', logLevel: 'error' });
     return document.errors.length + document.warnings.length > 0 ? undefined : { value: document.toJS() };
   } catch {
     return undefined;
@@ -84,6 +84,16 @@ function valueOf({ key, line, lines }: Entry, vocabulary: Vocabulary): unknown {
   return typeof value === 'string' && !isProse ? value.trim() : lines.join('\n').trim();
 }
 
+/** A rule inside a description ends the header early, and leaves the fields after it in the body. Examples in code do not count. */
+function limitInBody(body: string[], isLost: (key: string) => boolean): number {
+  const lastRule = body.findLastIndex((line) => FENCE.test(line));
+  let inCode = false;
+  return body.slice(0, lastRule + 1).findIndex((line) => {
+    if (/^\s*(```|~~~)/.test(line)) inCode = !inCode;
+    return !inCode && isLost(plainKey(/^([a-z][\w-]*):/.exec(line)?.[1] ?? ''));
+  });
+}
+
 /** Undefined when the file has no header. Throws `Unreadable`. */
 export function parseHeader(text: string, vocabulary: Vocabulary): Header | undefined {
   const lines = text.split('\n');
@@ -108,10 +118,8 @@ export function parseHeader(text: string, vocabulary: Vocabulary): Header | unde
     else if (vocabulary.limiting.has(plainKey(key))) throw new Unreadable(`"${key}" is given twice. Keep one.`, line);
   }
   const body = lines.slice(close + 1);
-  // A rule inside a description ends the header early, and leaves the fields after it in the body.
-  const secondClose = body.findIndex((line) => FENCE.test(line) || line.startsWith('```'));
-  const stray = FENCE.test(body[secondClose] ?? '') ? strayLimit(body.slice(0, secondClose), vocabulary) : -1;
-  if (stray >= 0 && /^[a-z][\w-]*:/.test(body[stray] ?? '') && ![...vocabulary.limiting].some((key) => fields.has(key)))
+  const stray = limitInBody(body, (key) => vocabulary.limiting.has(key) && !fields.has(key));
+  if (stray >= 0)
     throw new Unreadable(`This field comes after the "---" on line ${close + 1}, which ends the header.`, close + 2 + stray);
   return { fields, body: body.join('\n').trim() };
 }
@@ -122,6 +130,6 @@ export function textOf(field: Field | undefined): string | undefined {
 
 /** Undefined for anything but a plain yes or no. */
 export function flagOf(value: unknown): boolean | undefined {
-  const word = String(value).trim().toLowerCase();
+  const word = typeof value === 'object' ? '' : String(value).trim().toLowerCase();
   return ['true', 'yes', 'on'].includes(word) ? true : ['false', 'no', 'off'].includes(word) ? false : undefined;
 }

@@ -60,8 +60,8 @@ function whyUnused(fields: Header['fields']): string | undefined {
 
 export function parseRole({ path, text }: SetupFile, registries: Registries): Definition<Role> {
   const problems: Definition<Role>['problems'] = [];
-  const editIsWriting = /[\\/]\.(github|opencode)[\\/]agents?[\\/]/.test(path);
-  const rights = new RoleRights(problems, (tool) => registries.tools.get(tool) !== undefined, editIsWriting);
+  const product = /.*[\\/](\.\w+)[\\/]agents?[\\/]/.exec(path)?.[1];
+  const rights = new RoleRights(problems, (tool) => registries.tools.get(tool) !== undefined, product);
   const limiting = new Set(Object.keys(rights.fields));
   const known = new Set([...limiting, ...USED, ...MISSED, ...COSMETIC]);
   const header = /\.toml$/i.test(path) ? parseCodex(text) : parseHeader(text, { known, limiting });

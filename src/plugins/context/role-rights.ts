@@ -33,7 +33,15 @@ export class RoleRights {
 
   /** By `plainKey`. */
   readonly fields: Record<string, (field: Field) => void> = {
-    tools: (field) => (isMap(field.value) ? this.#switches(field, field.value) : this.#allow(field)),
+    tools: (field) => {
+      const { key, value, line } = field;
+      if (!isMap(value)) return this.#allow(field);
+      const flags = Object.values(value).map(flagOf);
+      if (flags.includes(undefined)) throw new Unreadable(`"${key}" must be a list, or give each tool true or false.`, line);
+      // In opencode, a tool that the map leaves out stays on.
+      if (this.product === '.opencode' || flags.includes(false)) this.#switches(field, value);
+      else this.#allow(field, Object.keys(value));
+    },
     allowedtools: (field) => this.#allow(field),
     tool: (field) => this.#allow(field),
     disallowedtools: (field) => namesIn(field).forEach((name) => this.#deny(name, field)),
@@ -56,8 +64,8 @@ export class RoleRights {
     private readonly problems: Omit<Problem, 'path'>[],
     /** Whether one of Shoal's tools has this name. */
     private readonly isTool: (name: string) => boolean,
-    /** Outside Claude Code's files, "edit" stands for every way of changing files. */
-    private readonly editIsWriting: boolean,
+    /** The product whose folder the file is in, such as `.opencode`. */
+    private readonly product: string | undefined,
   ) {}
 
   get limits(): Pick<Role, 'tools' | 'deniedTools' | 'ceiling'> {
@@ -122,7 +130,9 @@ export class RoleRights {
 
   #toolsFor(written: string): string[] | undefined {
     const name = written.replace(/\(.*/s, '');
-    return this.editIsWriting && /^edit(\/\*)?$/i.test(name) ? WRITING : toolsFor(name);
+    // For these two, "edit" is every way of changing files.
+    const isBroad = this.product === '.github' || this.product === '.opencode';
+    return isBroad && /^edit(\/\*)?$/i.test(name) ? WRITING : toolsFor(name);
   }
 
   #note({ line }: Field, severity: Problem['severity'], message: string): void {
