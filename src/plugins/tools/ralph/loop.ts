@@ -5,6 +5,7 @@ import type { Ended } from '../../../protocol/events';
 import type { Handoff, Round } from '../../../protocol/run-events';
 import { messageOf, oneLine, plural } from '../../../protocol/text';
 import { runCommand } from '../../../system/shell';
+import { DEFAULT_TIMEOUT_MS } from '../../../system/shell/timeout';
 import { Corrections } from './corrections';
 import { briefFor, carryForward, describeCheck, describeHandoff, HANDOFF_SCHEMA } from './handoff';
 import type { RalphInput } from './index';
@@ -83,7 +84,7 @@ class Loop {
     const { ctx } = this;
     ctx.signal.throwIfAborted();
     await ctx.permit({ kind: 'command', command });
-    const { text, exitCode } = await runCommand(ctx, { command, onOutput: (output) => ctx.output(output) });
+    const { text, exitCode } = await runCommand(ctx, { command, timeoutMs: DEFAULT_TIMEOUT_MS, onOutput: (output) => ctx.output(output) });
     // A check that was stopped has no result.
     ctx.signal.throwIfAborted();
     const check = { passed: exitCode === 0, output: bound(ctx.conversation, text, MOST_CHECK_CHARS) };
