@@ -32,8 +32,10 @@ test.each([
   const meter = join(useFolder({ 'meter.cjs': METER }), 'meter.cjs');
   const settings = ['--set', 'tools.workflow=true', '--set', `limits.agents=${AGENTS}`];
   const start = performance.now();
-  const { stdout, stderr } = await startProgram([process.execPath, '-r', meter, assetPath('cli.js'), 'run', ...settings, 'Go'], world)
-    .ended;
+  const { stdout, stderr } = await startProgram(
+    [process.execPath, '-r', meter, assetPath('cli.js'), 'run', ...settings, 'Go'],
+    world,
+  ).ended;
   const elapsed = performance.now() - start;
 
   expect(stdout).toContain(`${AGENTS} of ${AGENTS} agents done`);

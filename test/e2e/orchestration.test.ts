@@ -26,7 +26,11 @@ test('a workflow is one card, over 10 documents or with 500 children', async () 
   const model = await useModel(
     byTag({
       lead: [
-        call('workflow', { script: SURVEY, meta: { name: 'Index the docs', description: 'One summary each' }, args: Object.keys(files) }),
+        call('workflow', {
+          script: SURVEY,
+          meta: { name: 'Index the docs', description: 'One summary each' },
+          args: Object.keys(files),
+        }),
         ({ results }) => results[0]!,
       ],
       doc: [
@@ -47,7 +51,10 @@ test('a workflow is one card, over 10 documents or with 500 children', async () 
   await chat.send('Index the docs with a workflow');
   const card = chat.card('Index the docs');
   await card.locator('progress[value="7"][max="10"]').waitFor();
-  await editor.treeItem(/Index the docs/).last().waitFor();
+  await editor
+    .treeItem(/Index the docs/)
+    .last()
+    .waitFor();
   await editor.screenshot('workflow-running');
   late.open();
   await chat.answer(`Index: ${Array.from({ length: 10 }, (_, n) => `Title ${n}`).join(', ')}`).waitFor();
@@ -79,12 +86,20 @@ test('a ralph loop turns a failing test green in its third round', async () => {
     if (!round) return news.includes('ralph: complete after 3 rounds') ? 'The test is green.' : news;
     if (step === 0) return call('read', { file_path: 'sum.cjs' });
     if (step === 1) return call('write', { file_path: 'sum.cjs', content: `exports.sum = (a, b) => ${attempts[round - 1]};\n` });
-    const handoff = { status: 'complete', summary: `Made sum return ${attempts[round - 1]}`, evidence: ['sum.cjs:1'], nextSteps: [] };
+    const handoff = {
+      status: 'complete',
+      summary: `Made sum return ${attempts[round - 1]}`,
+      evidence: ['sum.cjs:1'],
+      nextSteps: [],
+    };
     return [...(round === 3 ? [hold(third)] : []), call('structured_output', handoff)];
   });
   const editor = await useEditor({
     model,
-    files: { 'sum.cjs': 'exports.sum = () => 0;\n', 'test.cjs': "require('node:assert').equal(require('./sum.cjs').sum(2, 3), 5);\n" },
+    files: {
+      'sum.cjs': 'exports.sum = () => 0;\n',
+      'test.cjs': "require('node:assert').equal(require('./sum.cjs').sum(2, 3), 5);\n",
+    },
   });
   const chat = await chatPage(editor);
   await editor.palette('Start Ralph Loop');

@@ -52,7 +52,11 @@ async function load<Item>({ host }: PluginContext, kind: Kind<Item>): Promise<{ 
     }
     const owner = owners.get(definition.name);
     if (owner) {
-      problems.push({ path, severity: 'info', message: `Not used: ${owner} also defines "${definition.name}", and comes first.` });
+      problems.push({
+        path,
+        severity: 'info',
+        message: `Not used: ${owner} also defines "${definition.name}", and comes first.`,
+      });
       continue;
     }
     owners.set(definition.name, path);

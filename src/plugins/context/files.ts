@@ -71,10 +71,15 @@ export async function findFiles(
       if (entries.length === 0 || seen.size === seen.add(await confined(current, within)).size) continue;
       const picked = entries.filter((entry) => !entry.isDirectory() && pick(entry.name));
       found.push(...picked.map(({ name }) => join(current, name)));
-      if (picked.some(({ name }) => pick(name) === 'whole') || relative(folder, current).split(sep).length >= MOST_DEPTH) continue;
+      if (picked.some(({ name }) => pick(name) === 'whole') || relative(folder, current).split(sep).length >= MOST_DEPTH)
+        continue;
       const folders = entries.filter((entry) => !entry.isFile() && !picked.includes(entry) && !entry.name.startsWith('.git'));
       if (queue.push(...folders.map(({ name }) => join(current, name))) > MOST_FOLDERS) {
-        problems.push({ path: folder, severity: 'error', message: `It has over ${MOST_FOLDERS} folders, so only some were loaded.` });
+        problems.push({
+          path: folder,
+          severity: 'error',
+          message: `It has over ${MOST_FOLDERS} folders, so only some were loaded.`,
+        });
         break;
       }
     } catch (error) {

@@ -2,7 +2,11 @@ import { basename, dirname } from 'node:path';
 
 /** "Code Reviewer" becomes `code-reviewer`: one word that a model can repeat exactly. */
 export function plainName(name: string): string {
-  const words = name.slice(0, 64).normalize().toLowerCase().match(/[\p{L}\p{M}\p{N}_]+/gu);
+  const words = name
+    .slice(0, 64)
+    .normalize()
+    .toLowerCase()
+    .match(/[\p{L}\p{M}\p{N}_]+/gu);
   return words?.join('-') ?? '';
 }
 

@@ -46,7 +46,8 @@ export class RoleRights {
     tool: (field) => this.#allow(field),
     disallowedtools: (field) => namesIn(field).forEach((name) => this.#deny(name, field)),
     deniedtools: (field) => namesIn(field).forEach((name) => this.#deny(name, field)),
-    permission: (field) => (isMap(field.value) ? this.#switches(field, field.value) : this.#switches(field, { '*': field.value })),
+    permission: (field) =>
+      isMap(field.value) ? this.#switches(field, field.value) : this.#switches(field, { '*': field.value }),
     permissions: (field) => (isMap(field.value) ? this.#switches(field, field.value) : this.#mode(field)),
     permissionmode: (field) => this.#mode(field),
     sandboxmode: (field) => this.#mode(field),

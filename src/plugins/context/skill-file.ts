@@ -14,7 +14,18 @@ export interface Skill {
 const MOST_DESCRIPTION_CHARS = 400;
 const USED = ['name', 'description', 'whentouse', 'disablemodelinvocation'];
 const LABELS = ['license', 'compatibility', 'metadata', 'version', 'argumenthint', 'userinvocable'];
-const IGNORED = ['allowedtools', 'disallowedtools', 'arguments', 'model', 'effort', 'context', 'agent', 'hooks', 'paths', 'shell'];
+const IGNORED = [
+  'allowedtools',
+  'disallowedtools',
+  'arguments',
+  'model',
+  'effort',
+  'context',
+  'agent',
+  'hooks',
+  'paths',
+  'shell',
+];
 const VOCABULARY = { known: new Set([...USED, ...LABELS, ...IGNORED]), limiting: new Set(['disablemodelinvocation']) };
 
 export function parseSkill({ path, text }: SetupFile): Definition<Skill> {

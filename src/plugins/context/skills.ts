@@ -31,7 +31,8 @@ export const skills: Plugin = (plugin) => {
     available: () => all.length > 0,
     async run({ name }, { host }) {
       const skill = all.find((each) => each.name === plainName(name));
-      if (!skill) throw new Error(`There is no skill "${clip(name, 64)}". Use one of: ${all.map((each) => each.name).join(', ')}.`);
+      if (!skill)
+        throw new Error(`There is no skill "${clip(name, 64)}". Use one of: ${all.map((each) => each.name).join(', ')}.`);
       // Relative, so that an isolated agent uses its own copy.
       const folder = shownPath({ cwd: host.roots[0] }, dirname(skill.path));
       return `Skill ${skill.name}. Follow it where it fits your task. Paths in it start from ${folder}\n\n${skill.body}`;

@@ -23,7 +23,12 @@ test.each<[string, Files]>([
   ['UTF-16', { 'AGENTS.md': Buffer.from('\uFEFFUse 制表符.\r\n', 'utf16le') }],
   [
     'imports of Markdown, outside code',
-    { 'CLAUDE.md': 'See @docs/a.md, `@b.md` and @.env', 'docs/a.md': 'Use 制表符. @../CLAUDE.md', 'b.md': 'Loser', '.env': 'Loser' },
+    {
+      'CLAUDE.md': 'See @docs/a.md, `@b.md` and @.env',
+      'docs/a.md': 'Use 制表符. @../CLAUDE.md',
+      'b.md': 'Loser',
+      '.env': 'Loser',
+    },
   ],
 ])('reads %s', async (_, files) => {
   const text = await (await useSetup(ok, { files })).told();

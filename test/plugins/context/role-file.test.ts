@@ -19,7 +19,11 @@ describe('headers as people write them', () => {
     ['brackets', 'description: [Beta] helper', '[Beta] helper'],
     ['a stray quote', 'description: "Quick" helper', '"Quick" helper'],
     ['a block', 'description: |\n  One\n  ---\n  tools: all', 'One\n---\ntools: all'],
-    ['unindented lines', 'description: Examples:\n<example>\nuser: "Hi"\nuser: "Ho"\n</example>', 'Examples:\n<example>\nuser: "Hi"\nuser: "Ho"\n</example>'],
+    [
+      'unindented lines',
+      'description: Examples:\n<example>\nuser: "Hi"\nuser: "Ho"\n</example>',
+      'Examples:\n<example>\nuser: "Hi"\nuser: "Ho"\n</example>',
+    ],
   ])('a description with %s', (_, field, description) => {
     const { item, problems } = parse(file(`name: a\n${field}\ntools: Read`));
     expect(item).toMatchObject({ description, tools: ['read'], prompt: 'Body' });
@@ -42,7 +46,10 @@ describe('headers as people write them', () => {
   ])('%j', (field) => expect(withField(field).item!.tools).toEqual(['read', 'grep']));
 
   test('blank lines before it, and a margin', () => {
-    expect(parse('\n\n--- \n  description: D\n  tools: Read\n---\n\nBody\n').item).toMatchObject({ tools: ['read'], prompt: 'Body' });
+    expect(parse('\n\n--- \n  description: D\n  tools: Read\n---\n\nBody\n').item).toMatchObject({
+      tools: ['read'],
+      prompt: 'Body',
+    });
   });
 
   test.each([
@@ -72,12 +79,20 @@ describe('rights', () => {
     ['.claude', 'permissionMode: plan', { ceiling: 'read-only' }],
     ['.claude', 'permissionMode: bypassPermissions', { ceiling: undefined }],
     ['.claude', 'tools: Read\nskills: [pdf]', { tools: ['read', 'skill'], prompt: 'Body\n\nFirst load these skills: pdf.' }],
-    ['.claude', 'isolation: worktree\neffort: High\nmodel: haiku', { isolation: 'worktree', effort: 'high', model: 'claude-haiku-5' }],
+    [
+      '.claude',
+      'isolation: worktree\neffort: High\nmodel: haiku',
+      { isolation: 'worktree', effort: 'high', model: 'claude-haiku-5' },
+    ],
     ['.github', "tools: ['edit', 'search/codebase', 'db/*']", { tools: [...WRITING, 'glob', 'grep', 'mcp__db__*'] }],
     ['.github', "model: ['GPT-9', 'Claude-Haiku-5']", { model: 'claude-haiku-5' }],
     ['.github', 'agents: []', { deniedTools: expect.arrayContaining(['subagent', 'ralph', 'workflow']) }],
     ['.opencode', 'tools:\n  edit: false\n  read: true', { tools: undefined, deniedTools: WRITING }],
-    ['.opencode', 'permission:\n  webfetch: deny\n  bash:\n    "*": ask\n    "ls": allow', { deniedTools: ['web_fetch', 'bash'] }],
+    [
+      '.opencode',
+      'permission:\n  webfetch: deny\n  bash:\n    "*": ask\n    "ls": allow',
+      { deniedTools: ['web_fetch', 'bash'] },
+    ],
     ['.opencode', 'permission: deny', { tools: [] }],
     ['.shoal', 'permissions: read-only', { ceiling: 'read-only' }],
   ])('%s %j', (folder, field, expected) => expect(withField(field, folder).item).toMatchObject(expected));
@@ -106,7 +121,28 @@ describe('rights', () => {
 
 describe('fuzzing', () => {
   const runs = { seed: 11, numRuns: Number(process.env.SHOAL_FUZZ_RUNS ?? 1500) };
-  const pieces = ['\n', '\n  ', '\n---\n', ': ', ':', '"', "'", '[', ']', '{', '}', '#', '- ', '&a ', '*a', '!', '\t', '\\', 'x', '? '];
+  const pieces = [
+    '\n',
+    '\n  ',
+    '\n---\n',
+    ': ',
+    ':',
+    '"',
+    "'",
+    '[',
+    ']',
+    '{',
+    '}',
+    '#',
+    '- ',
+    '&a ',
+    '*a',
+    '!',
+    '\t',
+    '\\',
+    'x',
+    '? ',
+  ];
   const junk = fc.array(fc.oneof(fc.constantFrom(...pieces), fc.string({ unit: 'grapheme', maxLength: 3 })), { maxLength: 10 });
   const text = junk.map((parts) => parts.join(''));
 

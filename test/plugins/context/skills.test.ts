@@ -15,7 +15,10 @@ test('are listed by name, and loaded on demand, by children too', async () => {
     }),
     {
       files: {
-        '.claude/skills/release/SKILL.md': `\uFEFF${skill('description: Use when: shipping\nallowed-tools: Bash')}`.replaceAll('\n', '\r\n'),
+        '.claude/skills/release/SKILL.md': `\uFEFF${skill('description: Use when: shipping\nallowed-tools: Bash')}`.replaceAll(
+          '\n',
+          '\r\n',
+        ),
         '.claude/skills/release/templates/SKILL.md': skill('description: Part of another'),
         '.agents/skills/group/pdf/skill.md': skill('name: pdf-forms\ndescription: Fills forms\nwhen_to_use: For PDFs'),
         '.github/skills/manual/SKILL.md': skill('description: By hand\ndisable-model-invocation: true'),
@@ -53,7 +56,10 @@ test("linked folders count once, a loop of links ends, and the user's own links 
 test('the list of 500 skills stays small, and a new one is offered at the next turn', async () => {
   const { told, workspace, model } = await useSetup(() => 'OK');
   await told();
-  const files = Array.from({ length: 500 }, (_, n) => [`.agents/skills/s${n}/SKILL.md`, skill(`description: ${'long '.repeat(200)}`)]);
+  const files = Array.from({ length: 500 }, (_, n) => [
+    `.agents/skills/s${n}/SKILL.md`,
+    skill(`description: ${'long '.repeat(200)}`),
+  ]);
   writeFiles(workspace, Object.fromEntries(files));
   const text = await told();
   expect(text.match(/^- s\d+:/gm)).toHaveLength(500);

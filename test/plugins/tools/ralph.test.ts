@@ -41,10 +41,13 @@ describe('rounds', () => {
   });
 
   test('"complete" with a failing check goes on, and success in the last round is success', async () => {
-    const { run, brief, write, loop } = await useRalph({ check: 'cat state.txt; grep -q green state.txt', maxRounds: 3 }, (round) => {
-      write({ 'state.txt': round < 3 ? `red ${round}` : 'green' });
-      return handoff('complete');
-    });
+    const { run, brief, write, loop } = await useRalph(
+      { check: 'cat state.txt; grep -q green state.txt', maxRounds: 3 },
+      (round) => {
+        write({ 'state.txt': round < 3 ? `red ${round}` : 'green' });
+        return handoff('complete');
+      },
+    );
     const result = await run();
     expect(result).toMatch(/^ralph: complete after 3 rounds.\nThe check .* passed/);
     expect(result).not.toContain('own claim');
@@ -66,7 +69,9 @@ describe('rounds', () => {
   test('a failed one is tried once more', async () => {
     let requests = 0;
     const { run } = await useRalph({}, (round) => (requests++ === 0 || round === 2 ? fail(400, 'Trouble') : handoff('continue')));
-    expect(await run()).toMatch(/^Error: ralph: failed after 2 rounds. Round 2, on its second try too, failed.*Trouble[^]*round 1/);
+    expect(await run()).toMatch(
+      /^Error: ralph: failed after 2 rounds. Round 2, on its second try too, failed.*Trouble[^]*round 1/,
+    );
     expect(requests).toBe(4);
   });
 
@@ -91,13 +96,16 @@ describe('rounds', () => {
     await conversation.send('Use tabs');
     typed.open();
     await result;
-    for (const round of [2, 3]) expect(brief(round).match(/Keep the old API|Use tabs/g)).toEqual(['Keep the old API', 'Use tabs']);
+    for (const round of [2, 3])
+      expect(brief(round).match(/Keep the old API|Use tabs/g)).toEqual(['Keep the old API', 'Use tabs']);
   });
 });
 
 describe('progress', () => {
   test('three rounds with no change end it, however the check is timed and whatever it writes', async () => {
-    const { run } = await useRalph({ check: 'date +"failed at %T after 1.%Ns" | tee check.log; false' }, () => handoff('complete'));
+    const { run } = await useRalph({ check: 'date +"failed at %T after 1.%Ns" | tee check.log; false' }, () =>
+      handoff('complete'),
+    );
     expect(await run()).toMatch(/^ralph: no progress after 3 rounds/);
   });
 
@@ -144,7 +152,9 @@ describe('refusals, before any round', () => {
   });
 
   test('a check is no way to a shell that was switched off', async () => {
-    const { run, conversation } = await useRalph({ check: 'true' }, () => handoff('complete'), { settings: { 'tools.bash': false } });
+    const { run, conversation } = await useRalph({ check: 'true' }, () => handoff('complete'), {
+      settings: { 'tools.bash': false },
+    });
     expect(await run()).toMatch(/^Error: .*do not have the bash tool/);
     expect(conversation.state.agents.size).toBe(1);
   });

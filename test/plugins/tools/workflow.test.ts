@@ -201,8 +201,9 @@ describe('its children', () => {
   });
 
   test('one that the user stops gives null, and the rest go on', async () => {
-    const { run, model, conversation } = await useWorkflow(`return parallel([() => agent('[[a]]'), () => agent('[[b]]')])`, (r) =>
-      r.tag === 'a' ? silence() : 'B',
+    const { run, model, conversation } = await useWorkflow(
+      `return parallel([() => agent('[[a]]'), () => agent('[[b]]')])`,
+      (r) => (r.tag === 'a' ? silence() : 'B'),
     );
     const result = run();
     await model.waitFor('a');

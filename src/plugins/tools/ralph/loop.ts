@@ -84,7 +84,11 @@ class Loop {
     const { ctx } = this;
     ctx.signal.throwIfAborted();
     await ctx.permit({ kind: 'command', command });
-    const { text, exitCode } = await runCommand(ctx, { command, timeoutMs: DEFAULT_TIMEOUT_MS, onOutput: (output) => ctx.output(output) });
+    const { text, exitCode } = await runCommand(ctx, {
+      command,
+      timeoutMs: DEFAULT_TIMEOUT_MS,
+      onOutput: (output) => ctx.output(output),
+    });
     // A check that was stopped has no result.
     ctx.signal.throwIfAborted();
     const check = { passed: exitCode === 0, output: bound(ctx.conversation, text, MOST_CHECK_CHARS) };

@@ -1,11 +1,11 @@
 // Whether a loop is getting anywhere, judged by the workspace and the check, never by what the rounds say.
 import { createHash } from 'node:crypto';
 import { lstat, readFile } from 'node:fs/promises';
-import { join, resolve } from 'node:path';
+import { resolve } from 'node:path';
 import pLimit from 'p-limit';
 import type { ToolContext } from '../../../core/tool';
 import type { Round } from '../../../protocol/run-events';
-import { listFiles } from '../../../system/files/ripgrep';
+import { ripgrep } from '../../../system/files/ripgrep';
 
 export const MOST_IDLE_ROUNDS = 3;
 const MOST_HASHED_BYTES = 4 * 1024 * 1024;
@@ -44,9 +44,13 @@ async function stampOf(path: string, since: number): Promise<string> {
 export async function digestWorkspace(ctx: ToolContext, written: Iterable<string>): Promise<string> {
   const { roots, cwd = '' } = ctx.rights;
   const since = ctx.conversation.log.read(ctx.call).at - CLOCK_SLACK_MS;
-  const listed = await Promise.all(roots.map(async (root) => [...(await listFiles(ctx, root)), join(root, '.git/logs/HEAD')]));
-  const paths = [...new Set([...listed.flat(), ...[...written].map((file) => resolve(cwd, file))])].sort();
-  const lines = await pLimit(FILES_AT_ONCE).map(paths, (path) =>
+  const paths = new Set([...written].map((file) => resolve(cwd, file)));
+  for (const root of roots) {
+    const add = (file: string): boolean => Boolean(paths.add(resolve(root, file)));
+    add('.git/logs/HEAD');
+    await ripgrep(ctx, { cwd: root, args: ['--files', '--glob=!node_modules', '.'], separator: '\0' }, add);
+  }
+  const lines = await pLimit(FILES_AT_ONCE).map([...paths].sort(), (path) =>
     stampOf(path, since).then(
       (stamp) => `${path}\0${stamp}\0`,
       () => '',

@@ -16,9 +16,10 @@ export async function runWorkflow({ script, meta, args }: WorkflowInput, ctx: To
   const seed = ctx.conversation.log.read(ctx.call).at;
   const engine = new Engine({ script, args, seed, mostAgents: MOST_AGENTS }, ctx.signal);
   const dropped: string[] = [];
-  const ending = await drive(engine, new AgentCalls(ctx, journal), ctx, dropped).catch(
-    (error: unknown): Ending => ({ status: ctx.signal.aborted ? 'stopped' : 'failed', error: messageOf(error) }),
-  );
+  const ending = await drive(engine, new AgentCalls(ctx, journal), ctx, dropped).catch((error: unknown): Ending => ({
+    status: ctx.signal.aborted ? 'stopped' : 'failed',
+    error: messageOf(error),
+  }));
   const [children] = await Promise.all([journal.close(), engine.dispose()]);
   const { status, text } = report(ctx, { name, ending, dropped, ...children });
   ctx.progress({ kind: 'end', status });
