@@ -2,6 +2,7 @@ import type * as vscode from 'vscode';
 import type { Conversation } from './core/conversation';
 import type { Harness } from './core/harness';
 import { builtins } from './plugins/builtins';
+import { register as approvals } from './vscode/approvals';
 import { register as chat } from './vscode/chat';
 import { register as agentFiles } from './vscode/agent-files';
 import { register as commands } from './vscode/commands';
@@ -22,6 +23,7 @@ export interface Api extends Pick<Harness, 'use'> {
 
 const parts: ((session: Session) => vscode.Disposable)[] = [
   chat,
+  approvals,
   tree,
   commands,
   tasks,

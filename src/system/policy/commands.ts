@@ -56,6 +56,7 @@ export async function decideCommand(ctx: AgentContext, access: Command): Promise
   // No preset, rule or grant covers this, so there is no setting to name either.
   if (!ctx.host.interactive)
     return deny(`${warning} Nobody is there to approve that. Undo only your own changes, with the file tools.`);
-  const { title = 'run a command', reason = access.reason } = decision.verdict === 'ask' ? decision.ask : {};
+  const usual = access.escalate ? TITLES[access.escalate] : 'run a command';
+  const { title = usual, reason = access.reason } = decision.verdict === 'ask' ? decision.ask : {};
   return ask({ title, detail: access.command, reason: [warning, reason].filter(Boolean).join('\n') });
 }

@@ -12,7 +12,7 @@ export function decideFetch(ctx: AgentContext, url: string): Decision {
   const { host } = new URL(url);
   const rule = { key: `fetch ${host}`, label: `Fetch pages from ${host}` };
   if (isAllowed(ctx, rule.key)) return ALLOW;
-  return ask({ title: `fetch pages from ${host}`, detail: url, grant: rule, rule });
+  return ask({ title: `fetch pages from ${host}`, detail: url, grant: { ...rule, implied: true }, rule });
 }
 
 export function decideTool(ctx: AgentContext, { name, effect, input }: Extract<Access, { kind: 'tool' }>): Decision {

@@ -28,7 +28,8 @@ async function listeningSockets(): Promise<string[]> {
 /** What to bring back into a replaced folder for the sake of this path. */
 function restored(path: string): string[] {
   const inTmp = /^\/tmp\/[^/]+/.exec(path)?.[0];
-  if (inTmp) return [inTmp];
+  // A link would show its target a second time, with nothing in it hidden.
+  if (inTmp) return look(inTmp)?.isDirectory() ? [inTmp] : [];
   if (!isInside('/run', path) || path === '/run') return [];
   // A `bin` is full of links into its neighbours.
   return [basename(path) === 'bin' && path.split('/').length > 5 ? dirname(path) : path];
