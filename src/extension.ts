@@ -6,6 +6,7 @@ import { register as approvals } from './vscode/approvals';
 import { register as chat } from './vscode/chat';
 import { register as agentFiles } from './vscode/agent-files';
 import { register as commands } from './vscode/commands';
+import { register as models } from './vscode/models';
 import { register as pluginsView } from './vscode/plugins-view';
 import { register as review } from './vscode/review';
 import type { Session } from './vscode/session';
@@ -22,6 +23,7 @@ export interface Api extends Pick<Harness, 'use'> {
 }
 
 const parts: ((session: Session) => vscode.Disposable)[] = [
+  models,
   chat,
   approvals,
   tree,

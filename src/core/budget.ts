@@ -1,11 +1,11 @@
-import { formatTokens, plural } from '../protocol/text';
+import { formatCost, formatTokens, plural } from '../protocol/text';
 import type { AgentContext } from './tool';
 
 function reached({ conversation, settings: { limits } }: AgentContext, next: 'agent' | 'request'): string | undefined {
   const { agents, cost, tokens } = conversation.state.budget;
   if (next === 'agent' && agents >= limits.agents)
     return `${plural(agents, 'agent')} started, the most that limits.agents allows`;
-  if (cost >= limits.cost) return `$${cost.toFixed(2)} spent, and limits.cost is $${limits.cost}`;
+  if (cost >= limits.cost) return `${formatCost({ cost, unpriced: false })} spent, and limits.cost is $${limits.cost}`;
   if (tokens >= limits.tokens) return `${formatTokens(tokens)} tokens used, and limits.tokens is ${formatTokens(limits.tokens)}`;
   return undefined;
 }

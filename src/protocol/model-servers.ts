@@ -27,7 +27,7 @@ export interface Server extends ModelTraits {
   /** At an unknown URL, a model with such an id is spoken to in this dialect. */
   modelIds?: RegExp;
   /** What differs by model id. */
-  models?: Record<string, Partial<ModelTraits>>;
+  models?: [RegExp, Partial<ModelTraits>][];
   api?: 'chat' | 'responses';
   /** The default is `max_tokens`. */
   outputCap?: 'max_completion_tokens';
@@ -57,7 +57,6 @@ export interface Server extends ModelTraits {
 
 const LOW_TO_HIGH = ['low', 'medium', 'high'];
 const LOCAL = { price: { input: 0, output: 0 }, patience: 5 };
-const FLASH = { images: true, price: { input: 0.3, cached: 0.006, output: 1.2 } };
 
 function deepSeekDiscount(at: Date): number {
   const [day, hour] = [at.getUTCDay(), at.getUTCHours()];
@@ -74,11 +73,10 @@ const table = {
     modelIds: /^deepseek-/i,
     contextWindow: 1_048_576,
     efforts: ['none', 'low', 'high', 'max'],
-    models: {
-      'deepseek-flash': FLASH,
-      'deepseek-v4-flash': FLASH,
-      'deepseek-v4-pro': { efforts: ['none', 'high', 'max'], price: { input: 1.32, cached: 0.044, output: 3.96 } },
-    },
+    models: [
+      [/^deepseek-(v4-)?flash/, { images: true, price: { input: 0.3, cached: 0.006, output: 1.2 } }],
+      [/^deepseek-v4-pro$/, { efforts: ['none', 'high', 'max'], price: { input: 1.32, cached: 0.044, output: 3.96 } }],
+    ],
     // Without thinking, its default cap of 8K tokens would cut a long file short.
     effortFields: (effort) =>
       effort === 'none' ? { thinking: { type: 'disabled' }, max_tokens: 65_536 } : { reasoning_effort: effort },
@@ -94,6 +92,7 @@ const table = {
     contextWindow: 272_000,
     images: true,
     efforts: ['low', 'medium', 'high', 'xhigh'],
+    models: [[/^gpt-4/, { contextWindow: 128_000, efforts: [] }]],
     outputCap: 'max_completion_tokens',
     cacheKey: true,
     patience: 5,

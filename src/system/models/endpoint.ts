@@ -48,7 +48,7 @@ export function resolveEndpoint(name: string, { preset, baseUrl: given, ...profi
   const atHome = dialect.baseUrl !== undefined && serverOf(dialect.baseUrl) === server;
   return {
     ...dialect,
-    ...dialect.models?.[profile.model],
+    ...dialect.models?.find(([ids]) => ids.test(profile.model))?.[1],
     ...(atHome ? { label, keyPage, keyVariable } : { label: new URL(baseUrl).host }),
     ...(atHome && !profile.price && { discount }),
     ...Object.fromEntries(Object.entries(profile).filter(([, value]) => value !== undefined)),

@@ -37,7 +37,7 @@ const RULES: Rule[] = [
   { kind: 'rate', status: oneOf(429) },
   {
     kind: 'overflow',
-    text: /context[_ ](length|window)[_ ]exceeded|maximum (context|prompt) length|exceeds? the (available )?context|exceed_context_size|context size has been exceeded|range of input length|prompt is too long|input token count.*exceeds|exceeded model token limit|greater than the context length|context length of only|code=1261 /i,
+    text: /context[_ ](length|window)[_ ]exceeded|maximum (context|prompt) length|exceeds? the (available )?context|exceed_context_size|context size has been exceeded|range of input length|prompt is too long|input token count.*exceeds|exceed(ed model|s) token limit|greater than the context length|context length of only|code=1261 /i,
   },
   { kind: 'overflow', status: oneOf(413) },
   { kind: 'key', status: oneOf(401) },
@@ -49,7 +49,7 @@ const RULES: Rule[] = [
   { kind: 'fatal', text: /failed to parse tool call arguments|content_filter|code=(sensitive|1301) /i },
   { kind: 'transient', status: (status) => status === 408 || status === 409 || status >= 500 },
   { kind: 'fatal', status: (status) => status >= 300 },
-  { kind: 'rate', text: /rate[_ ]limit|too many requests|slow_down|code=130[25] /i },
+  { kind: 'rate', text: /rate[_ -]?limit|too many requests|slow_down|code=130[25] /i },
   { kind: 'fatal', text: /invalid_request|invalid_prompt|unexpected endpoint/i },
 ];
 
@@ -84,6 +84,10 @@ function retryAfterMs(headers: Complaint['headers']): number | undefined {
   return waits.find((ms) => ms >= 0 && Number.isFinite(ms));
 }
 
+export function kindOf(facts: string, status = 0): FailureKind {
+  return RULES.find((rule) => (rule.status?.(status) ?? true) && (rule.text?.test(facts) ?? true))?.kind ?? 'transient';
+}
+
 export function howToSetKey(endpoint: Endpoint, inEditor: boolean, key?: Key): string {
   if (inEditor) return 'Run "Shoal: Set API Key".';
   const variable = key?.variable ?? endpoint.keyVariable;
@@ -100,8 +104,7 @@ export function classify(
   const { message, code, type, status: stated } = unwrap(body);
   const status = sent ?? stated;
   const facts = `code=${code} type=${type} ${message.slice(0, 4000)}`;
-  const matches = (rule: Rule): boolean => (rule.status?.(status ?? 0) ?? true) && (rule.text?.test(facts) ?? true);
-  const kind = RULES.find(matches)?.kind ?? 'transient';
+  const kind = kindOf(facts, status);
   // Some servers quote the key that they refuse. A short one is a placeholder, and may well be part of a word.
   const safe = key && key.value.length >= 8 ? message.replaceAll(key.value, '[key]') : message;
   const said = [status, oneLine(safe, 400).replace(/\.$/, '')].filter(Boolean).join(': ');
@@ -116,11 +119,12 @@ export function classify(
     return new Overflow(text, Number(numbers?.window) || undefined, Number(numbers?.prompt) || undefined);
   }
   const lost = status === 404 || status === 405 || /unexpected endpoint/i.test(message);
+  const otherApi = endpoint.api === 'responses' ? ' If it has no Responses API, give the profile "api": "chat".' : '';
   const moved = status && status < 400 && headers?.get('location');
   const advice = moved
     ? ` It points to ${oneLine(moved, 200)}; if you trust that address, make it the base URL.`
     : lost
-      ? ` Check the model id "${model}" and the base URL ${baseUrl.split('?')[0]}, which on most servers ends in /v1.`
+      ? ` Check the model id "${model}" and the base URL ${baseUrl.split('?')[0]}, which on most servers ends in /v1.${otherApi}`
       : '';
   return new ModelError(kind, `${label} answered with an error (${said}).${advice}`, retryAfterMs(headers));
 }

@@ -80,7 +80,7 @@ export function replayedArguments({ args }: ToolCall): string {
 /** A user's message with its images as data URLs. Its text says so when one has to be left out. */
 export function userContent(
   { text, images = [] }: Extract<ModelMessage, { role: 'user' }>,
-  endpoint: Endpoint,
+  endpoint: Pick<Endpoint, 'images'>,
 ): { text: string; urls: string[] } {
   const urls = (endpoint.images ? images : []).flatMap(({ mime, file }) => {
     try {

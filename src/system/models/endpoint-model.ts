@@ -1,0 +1,54 @@
+import type { Host } from '../../core/host';
+import { type Model, ModelError, type ModelReply, type ModelRequest, type ModelSink, Overflow } from '../../core/model';
+import type { Client } from './client';
+import { type Endpoint, findKey } from './endpoint';
+
+/** An endpoint as the harness sees it. The client is loaded, and the key looked up, for the first request. */
+export class EndpointModel implements Model {
+  readonly name: string;
+  readonly server: string;
+  readonly images?: boolean;
+  readonly efforts?: readonly string[];
+  readonly patience?: number;
+  /** Corrected when the server names a smaller one. */
+  contextWindow: number;
+  #client?: Promise<Client>;
+
+  constructor(
+    readonly endpoint: Endpoint,
+    private readonly host: Host,
+    readonly isDefault: boolean,
+  ) {
+    this.name = endpoint.name;
+    this.server = endpoint.server;
+    this.images = endpoint.images;
+    this.efforts = endpoint.efforts;
+    this.patience = endpoint.patience;
+    this.contextWindow = endpoint.contextWindow;
+  }
+
+  forgetKey(): void {
+    this.#client = undefined;
+  }
+
+  async ready(): Promise<boolean> {
+    return !this.endpoint.keyPage || (await findKey(this.host, this.endpoint)) !== undefined;
+  }
+
+  async stream(request: ModelRequest, sink: ModelSink): Promise<ModelReply> {
+    const client = (this.#client ??= this.#connect());
+    try {
+      return await (await client).stream(request, sink);
+    } catch (error) {
+      if (error instanceof Overflow && error.window) this.contextWindow = Math.min(this.contextWindow, error.window);
+      const keyWasReplaced = this.#client !== client;
+      if (error instanceof ModelError && error.kind === 'key' && keyWasReplaced) return this.stream(request, sink);
+      throw error;
+    }
+  }
+
+  async #connect(): Promise<Client> {
+    const [{ Client }, key] = await Promise.all([import('./client'), findKey(this.host, this.endpoint)]);
+    return Client.create(this.endpoint, key, this.host.editor !== undefined);
+  }
+}
