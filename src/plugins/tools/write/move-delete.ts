@@ -1,5 +1,5 @@
 import { mkdir } from 'node:fs/promises';
-import { join, relative } from 'node:path';
+import { basename, join, relative } from 'node:path';
 import type { Access } from '../../../core/policy';
 import type { ToolContext, ToolResult } from '../../../core/tool';
 import { plural } from '../../../protocol/text';
@@ -10,7 +10,7 @@ import { removeEmpty, statOf, walk } from '../../../system/files/content';
 import { isInside, resolvePath, shownPath } from '../../../system/files/paths';
 import { missing } from '../../../system/files/problems';
 import { lastSeen, noteSeen } from '../../../system/files/seen';
-import { isEnvFile } from '../../../system/policy/paths';
+import { isEnvFile, isProtectedName } from '../../../system/policy/paths';
 import { commit } from './commit';
 import { changedSince, knowledgeOf } from './stale';
 
@@ -52,6 +52,14 @@ export async function accessFor(ctx: ToolContext, from: string, to?: string): Pr
   return [...read, { kind: 'write', path: source }, { kind: 'write', path: await entry(ctx, to) }];
 }
 
+/** The gate looks only a few levels into a folder. If it found nothing to ask about there, it is shown the rest. */
+async function permitDeeper(ctx: ToolContext, { root, folders, files }: Tree): Promise<void> {
+  const guarded = [...folders, ...files].filter((path) => path !== root && (isProtectedName(basename(path)) || isEnvFile(path)));
+  if (guarded.length === 0) return;
+  const { verdict } = await ctx.conversation.harness.policy.decide({ kind: 'write', path: root }, ctx);
+  if (verdict === 'allow') for (const path of guarded) await ctx.permit({ kind: 'write', path });
+}
+
 async function removeFolders({ root, folders }: Tree): Promise<void> {
   for (const folder of folders.toReversed()) await removeEmpty(folder, root);
 }
@@ -61,6 +69,7 @@ const counted = ({ shown, folders, files }: Tree): string =>
 
 export async function remove(ctx: ToolContext, path: string): Promise<ToolResult> {
   const tree = await treeAt(ctx, path);
+  await permitDeeper(ctx, tree);
   return withFiles(ctx.host.editor, tree.files, async (files) => {
     for (const file of files.filter(({ path, content }) => !content?.link && lastSeen(ctx, path))) {
       const knowledge = knowledgeOf(ctx, file.path, file, await textOf(file.content));
@@ -81,6 +90,7 @@ export async function move(ctx: ToolContext, from: string, to: string): Promise<
   const taken = new Error(`${shown} exists. Give the whole new path, or delete it first.`);
   if (await statOf(target)) throw taken;
   if (isInside(tree.root, target)) throw new Error(`${tree.shown} cannot be moved into itself.`);
+  await permitDeeper(ctx, tree);
   const moved = (path: string): string => join(target, relative(tree.root, path));
   return withFiles(ctx.host.editor, [...tree.files, ...tree.files.map(moved)], async (files) => {
     const updates = tree.files.flatMap((path, k) => {
