@@ -51,7 +51,7 @@ export function createHarness({ cwd = '.', settings = [], env = process.env, plu
 export type { Conversation } from './core/conversation';
 export type { Harness } from './core/harness';
 export type { Host } from './core/host';
-export { type Model, ModelError, type ModelReply, type ModelRequest, type ModelSink } from './core/model';
+export { type Model, ModelError, type ModelReply, type ModelRequest, type ModelSink, Overflow, type Spent } from './core/model';
 export type { ContextSource, Plugin, PluginContext, Role } from './core/plugin';
 export type { Provider, Turn, TurnEnd } from './core/provider';
 export { defineTool, type Tool, type ToolContext, type ToolResult } from './core/tool';

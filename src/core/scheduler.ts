@@ -50,6 +50,8 @@ export class Scheduler {
 
   /** Does something for an idle agent in place of a turn. Messages wait until it is over, and an interrupt aborts it. */
   async exclusive<T>(agent: AgentState, task: (ctx: AgentContext) => Promise<T>): Promise<T> {
+    // An agent that has just ended is still winding up.
+    if (!agent.open) await this.quiet([agent.id]);
     if (this.#work.has(agent.id) || agent.turn !== undefined)
       throw new Error(`${agent.label} is working. Try again when it has finished.`);
     let result!: Promise<T>;

@@ -1,0 +1,153 @@
+// Random trees, with the user's messages, interrupts and stops, and with kills, at random points.
+import { createHash } from 'node:crypto';
+import { statSync, truncateSync } from 'node:fs';
+import { join } from 'node:path';
+import { setImmediate as tick, setTimeout as sleep } from 'node:timers/promises';
+import { expect, test } from 'vitest';
+import * as z from 'zod';
+import type { Event } from '../../src/protocol/events';
+import { type Conversation, defineTool, type Plugin } from '../../src/sdk';
+import { useHarness } from '../support/harness';
+import { call, type ModelRequest, type Part, think } from '../support/model';
+import { CONTROL, occurrences } from './support';
+
+const SEEDS = Number(process.env.SHOAL_TEST_SEEDS ?? 25);
+
+function random(seed: string) {
+  let count = 0;
+  return (below: number) => createHash('sha1').update(`${seed}/${count++}`).digest().readUInt32LE() % below;
+}
+
+const speaker = ({ text }: ModelRequest) => [...text.matchAll(/You are (?:subagent )?(a\d+),/g)].at(-1)?.[1] ?? 'lead';
+
+function script(seed: number) {
+  let tokens = 0;
+  let children = 0;
+  return async (request: ModelRequest): Promise<Part[]> => {
+    const who = speaker(request);
+    const steps = request.messages.filter(({ role }) => role === 'assistant').length;
+    const pick = random(`${seed}/${who}/${steps}`);
+    await sleep(pick(6));
+    const mine = [...request.allResults.join('\n').matchAll(/started subagent (a\d+)/g)].map((match) => match[1]);
+    const jobs = [...request.allResults.join('\n').matchAll(/subagent job (j\d+)/g)].map((match) => match[1]);
+    const start = (tool: string, run_in_background: boolean) => () =>
+      children++ < 14 ? call(tool, { description: 'Child', prompt: 'Work.', run_in_background }) : call('job_list');
+    const moves = [
+      start('subagent', true),
+      start('subagent', true),
+      start('subagent', false),
+      start('subagent_fork', false),
+      start('subagent_fork', true),
+      () => call('effect', { token: `effect-${tokens++}` }),
+      () => call('send_message', { agent_id: mine[pick(mine.length || 1)] ?? 'parent', message: `note-${tokens++}.` }),
+      () => call('interrupt_agent', { agent_id: mine[pick(mine.length || 1)] ?? 'nobody' }),
+      () => call(pick(2) ? 'job_output' : 'job_kill', { job_id: jobs[pick(jobs.length || 1)] ?? 'none', wait: true }),
+    ];
+    const calls = steps > 6 || tokens > 40 ? 0 : who === 'lead' && steps === 0 ? 4 : pick(3);
+    return [
+      think('Hm.'),
+      ...(calls ? Array.from({ length: calls }, () => moves[pick(moves.length)]!()) : [`answer-${who}-${tokens++}.`]),
+    ];
+  };
+}
+
+function checkLog(conversation: Conversation) {
+  const { state, log } = conversation;
+  const events = Array.from({ length: state.seq }, (_, k) => log.read(k + 1));
+  const of = <T extends Event['type']>(type: T) =>
+    events.filter((event): event is Extract<Event, { type: T }> => event.type === type);
+  expect([state.open, state.batches.size, state.requests.size, log.suspended]).toEqual([0, 0, 0, undefined]);
+  for (const agent of state.agents.values()) expect([agent.holders, agent.calls.size, agent.turn]).toEqual([0, 0, undefined]);
+
+  const settled = new Set(of('result').map(({ settles }) => settles));
+  for (const message of of('message')) {
+    const readers = of('delivered').flatMap(({ agent, messages }) =>
+      messages.filter((seq) => seq === message.seq).map(() => agent),
+    );
+    const unread = conversation.agent(message.agent).inbox.some(({ seq }) => seq === message.seq);
+    const dropped = readers.length === 0 && message.job !== undefined && settled.has(message.job);
+    expect(readers, `readers of ${JSON.stringify(message)}`).toEqual(unread || dropped ? [] : [message.agent]);
+  }
+  for (const { seq } of of('output').filter((output) => output.call)) {
+    expect(of('result').filter((result) => result.call === seq)).toHaveLength(1);
+    expect(state.started.get(seq)?.length ?? 0).toBeLessThan(2);
+  }
+  const notes = of('message').filter(({ kind }) => kind === 'agent');
+  expect(new Set(notes.map(({ text }) => text)).size).toBe(notes.length);
+  expect(of('result').filter(({ text }) => text.startsWith('sent to'))).toHaveLength(notes.length);
+
+  for (const ended of of('ended').filter(({ agent, outcome }) => agent !== 'lead' && outcome === 'done')) {
+    const carriers = [...of('message'), ...of('result').filter(({ text }) => !text.includes('[status:'))].filter(
+      ({ text, seq }) => seq > ended.seq && text.includes(`${ended.text}\n[record`),
+    );
+    expect(
+      carriers.map(({ agent }) => agent),
+      `receipts of ${JSON.stringify(ended)}`,
+    ).toEqual([conversation.agent(ended.agent).parent]);
+  }
+}
+
+test.each(Array.from({ length: SEEDS }, (_, seed) => seed))('seed %i loses, doubles and misroutes nothing', async (seed) => {
+  const pick = random(`user/${seed}`);
+  const effects: string[] = [];
+  /** A kill can cut the log anywhere after the last thing that the outside world has seen. */
+  let seen = 0;
+  const logPath = () => join(conversation.log.file.dir, 'log.jsonl');
+  const effect: Plugin = (ctx) =>
+    void ctx.tools.register(
+      defineTool({
+        name: 'effect',
+        description: 'For tests.',
+        effect: 'write',
+        input: z.object({ token: z.string() }),
+        access: () => [],
+        async run({ token }) {
+          effects.push(token);
+          seen = statSync(logPath()).size;
+          await sleep(3);
+          return 'done';
+        },
+      }),
+    );
+  const world = await useHarness(script(seed), { settings: CONTROL, plugins: { effect } });
+  let { conversation } = world;
+  const sent: [token: string, agent: string][] = [];
+  const send = async (agent: string) => {
+    sent.push([`user-${sent.length}.`, agent]);
+    await conversation.send(sent.at(-1)![0], agent);
+    seen = statSync(logPath()).size;
+  };
+
+  await send('lead');
+  for (let round = 0; round < 14; round++) {
+    const until = conversation.state.seq + pick(40);
+    while (conversation.state.seq < until && conversation.state.open > 0 && !conversation.state.cutShort) await tick();
+    const agents = [...conversation.state.agents.values()];
+    const agent = agents[pick(agents.length)]!;
+    const action = pick(10);
+    if (action < 4) await send(agent.id);
+    else if (action < 6) conversation.interrupt(agent.id);
+    else if (action === 6) conversation.stop(agent.id);
+    else if (action === 7 && agent.call && conversation.jobs.canMove(agent.call)) conversation.jobs.move(agent.call);
+    else if (action > 7) {
+      await conversation.close();
+      truncateSync(logPath(), seen + pick(statSync(logPath()).size - seen + 1));
+      conversation = await world.newHarness().open(conversation.id);
+      if (pick(4) > 0) await conversation.resume();
+    }
+  }
+  await conversation.resume();
+  await conversation.idle();
+  // An agent that was stopped reads its mail when it next works.
+  for (const agent of [...conversation.state.agents.values()].reverse()) {
+    if (agent.inbox.some(({ kind }) => kind === 'user')) await conversation.retry(agent.id);
+  }
+  await conversation.idle();
+
+  checkLog(conversation);
+  expect(new Set(effects).size).toBe(effects.length);
+  for (const [token, id] of sent) {
+    const { messages } = await conversation.contexts.at(conversation.agent(id), Infinity);
+    expect(occurrences(messages.map(({ text }) => text).join('\n'), token), `${token} for ${id}`).toBe(1);
+  }
+});
