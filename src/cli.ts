@@ -3,6 +3,7 @@ import { run } from './cli/run';
 import { storedSettings } from './cli/settings-file';
 import { SettingsError } from './protocol/settings';
 import { inert, messageOf } from './protocol/text';
+import { createHarness } from './sdk';
 
 async function main(args: string[]): Promise<number> {
   const command = parseCommand(args);
@@ -11,7 +12,13 @@ async function main(args: string[]): Promise<number> {
     return 0;
   }
   const settings = [await storedSettings(process.env), ...command.settings];
-  return run(command, settings);
+  if (command.name === 'run') return run(command, settings);
+  const harness = createHarness({ settings });
+  try {
+    return await (await import('./cli/doctor')).doctor(harness);
+  } finally {
+    await harness.dispose();
+  }
 }
 
 function exit(code: number): void {

@@ -2,7 +2,7 @@ import { isatty } from 'node:tty';
 import type { Conversation } from '../core/conversation';
 import type { Harness } from '../core/harness';
 import { describeOutcome } from '../core/results';
-import type { SettingsInput } from '../protocol/settings';
+import { SettingsError, type SettingsInput } from '../protocol/settings';
 import { inert } from '../protocol/text';
 import { createHarness } from '../sdk';
 import { type Command, UsageError } from './arguments';
@@ -24,9 +24,11 @@ async function work(conversation: Conversation, prompt: string | undefined): Pro
   await conversation.idle();
 }
 
-function checkTools(harness: Harness, printer: Printer): void {
+/** MCP tools are not there yet: their servers start with the first turn. */
+function checkTools(harness: Harness): void {
   const unknown = Object.keys(harness.settings.tools).filter((name) => !harness.tools.get(name) && !name.startsWith('mcp_'));
-  if (unknown.length > 0) printer.line(inert(`shoal: the tools setting names no loaded tool: ${unknown.join(', ')}`));
+  const known = harness.tools.list().map(({ name }) => name);
+  if (unknown.length > 0) throw new SettingsError(`Unknown setting tools.${unknown[0]}. The tools are ${known.join(', ')}.`);
 }
 
 /** Works until the whole tree is idle, and returns the exit code. */
@@ -36,7 +38,7 @@ export async function run({ prompt, continues, json }: Command, settings: Settin
   const harness = createHarness({ settings, host: { interactive, warn: (message) => err.line(inert(message)) } });
   try {
     await harness.plugins.loaded();
-    checkTools(harness, err);
+    checkTools(harness);
     const conversation = continues ? await latest(harness) : harness.create();
     for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.once(signal, () => conversation.log.suspend('Interrupted.'));
     if (interactive) (await import('./terminal')).askOnTerminal(conversation, err);

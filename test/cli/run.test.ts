@@ -24,7 +24,10 @@ test('it prints the answer on stdout, and progress on stderr', async () => {
 test('--json prints the events, and no key', async () => {
   const world = await useWorld(fanOut, { files: { 'a.txt': 'alpha' } });
   const { stdout } = await runCli(['run', '--json', 'Go.'], world);
-  const events = stdout.trimEnd().split('\n').map((line) => JSON.parse(line));
+  const events = stdout
+    .trimEnd()
+    .split('\n')
+    .map((line) => JSON.parse(line));
   expect(events.at(-1)).toMatchObject({ type: 'ended', agent: 'lead', text: 'Merged.' });
   expect(stdout).not.toContain(world.model.apiKey);
 });
@@ -54,11 +57,21 @@ test.each([
 });
 
 test('settings come from the data folder, under --set, and never from the repository', async () => {
-  const world = await useWorld(() => 'Hello.', { files: { 'settings.json': '{ "tools.glob": false }', '.shoal/settings.json': '{ "tools.glob": false }' } });
+  const world = await useWorld(() => 'Hello.', {
+    files: { 'settings.json': '{ "tools.glob": false }', '.shoal/settings.json': '{ "tools.glob": false }' },
+  });
   const file = join(world.dataDir, 'settings.json');
-  writeFileSync(file, '\uFEFF{\r\n  // Mine.\r\n  "tools": { "list_agents": true, "grep": false },\r\n  "tools.read": false,\r\n}\r\n');
+  writeFileSync(
+    file,
+    '\uFEFF{\r\n  // Mine.\r\n  "tools": { "list_agents": true, "grep": false },\r\n  "tools.read": false,\r\n}\r\n',
+  );
   await runCli(['run', '--set', 'tools.grep=true', 'Hi'], world);
-  expect(['list_agents', 'grep', 'glob', 'read'].map((name) => world.model.requests[0]!.tools.includes(name))).toEqual([true, true, true, false]);
+  expect(['list_agents', 'grep', 'glob', 'read'].map((name) => world.model.requests[0]!.tools.includes(name))).toEqual([
+    true,
+    true,
+    true,
+    false,
+  ]);
   writeFileSync(file, '{\n  "maxDepth": }');
   expect(await runCli(['run', 'Hi'], world)).toMatchObject({ code: 2, stderr: expect.stringContaining('settings.json:2') });
 });
@@ -74,14 +87,19 @@ test.each(['SIGKILL', 'SIGINT'] as const)('after %s, --continue resumes the whol
   let killed = false;
   const world = await useWorld(
     byTag({
-      lead: [[child('A'), child('B', { run_in_background: false })], ({ text }) => (text.includes('Result A') ? 'Merged.' : 'Waiting.')],
+      lead: [
+        [child('A'), child('B', { run_in_background: false })],
+        ({ text }) => (text.includes('Result A') ? 'Merged.' : 'Waiting.'),
+      ],
       A: [call('job_list'), () => (killed ? 'Result A' : silence())],
       B: [() => (killed ? 'Result B' : silence())],
     }),
   );
   const first = startCli(['run', 'Go.'], world);
   await Promise.all([world.model.waitFor(({ tag, step }) => tag === 'A' && step === 1), world.model.waitFor('B')]);
-  await expect.poll(async () => (await runCli(['run', '--continue'], world)).stderr).toContain('open in another window or terminal');
+  await expect
+    .poll(async () => (await runCli(['run', '--continue'], world)).stderr)
+    .toContain('open in another window or terminal');
   first.child.kill(signal);
   await first.ended;
   killed = true;
@@ -93,14 +111,20 @@ test.each(['SIGKILL', 'SIGINT'] as const)('after %s, --continue resumes the whol
 test('at a limit it exits 1, and --continue goes on', async () => {
   const world = await useWorld(fanOut, { files: { 'a.txt': 'alpha' } });
   const limit = ['--set', 'limits.agents=1'];
-  expect(await runCli(['run', ...limit, 'Go.'], world)).toMatchObject({ code: 1, stderr: expect.stringContaining('limits.agents') });
+  expect(await runCli(['run', ...limit, 'Go.'], world)).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('limits.agents'),
+  });
   expect(world.model.from('B')).toEqual([]);
   expect(await runCli(['run', ...limit, '--continue'], world)).toMatchObject({ code: 0, stdout: 'Merged.\n' });
 });
 
 const asking = byTag({
   lead: [child('A', { run_in_background: false }), ({ results }) => results[0]!],
-  A: [[call('read', { file_path: '.env' }), call('ask_user', { question: 'Which?', options: ['red', 'blue'] })], ({ results }) => results.join('|')],
+  A: [
+    [call('read', { file_path: '.env' }), call('ask_user', { question: 'Which?', options: ['red', 'blue'] })],
+    ({ results }) => results.join('|'),
+  ],
 });
 
 test('with no terminal, what needs approval is refused with the setting that allows it', async () => {
@@ -113,7 +137,10 @@ test("on a terminal it puts a child's approval and question to the user", async 
   const world = await useWorld(asking, { files: { '.env': 'SECRET=1' } });
   const command = [process.execPath, assetPath('cli.js'), 'run', 'Go.'];
   // `script` gives the command a terminal; BSD's takes its arguments in another order.
-  const script = process.platform === 'linux' ? ['-qec', command.map((word) => `'${word}'`).join(' '), '/dev/null'] : ['-q', '/dev/null', ...command];
+  const script =
+    process.platform === 'linux'
+      ? ['-qec', command.map((word) => `'${word}'`).join(' '), '/dev/null']
+      : ['-q', '/dev/null', ...command];
   const { child: terminal, output, ended } = startProgram(['script', ...script], world, 'open');
   for (let answered = 0; answered < 2; answered++) {
     const questions = () => [...output.stdout.matchAll(/A \(a1\) (asks|wants)/g)];

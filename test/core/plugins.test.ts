@@ -19,13 +19,19 @@ const echo: Plugin = (ctx) =>
 
 test('a provider from outside is announced, runs children, and goes when disposed', async () => {
   const { conversation, harness, model } = await useHarness(
-    byTag({ lead: [[child('A', { agent: 'echo', run_in_background: false }), child('B', { agent: 'echo', model: 'x' })], 'Done.'], again: [child('A', { agent: 'echo' }), 'Done.'] }),
+    byTag({
+      lead: [[child('A', { agent: 'echo', run_in_background: false }), child('B', { agent: 'echo', model: 'x' })], 'Done.'],
+      again: [child('A', { agent: 'echo' }), 'Done.'],
+    }),
   );
   const dispose = harness.use('mine', echo);
   expect(harness.plugins.list().at(-1)).toMatchObject({ name: 'mine', state: 'loaded', providers: ['echo'] });
   await conversation.run('Go.');
   expect(model.requests[0]!.text).toContain('echo: Says the brief back.');
-  expect(model.requests[1]!.results).toEqual([expect.stringMatching(/^Echo: Work\./), expect.stringContaining('chooses its own model')]);
+  expect(model.requests[1]!.results).toEqual([
+    expect.stringMatching(/^Echo: Work\./),
+    expect.stringContaining('chooses its own model'),
+  ]);
   await dispose();
   await conversation.run('[[again]] Go.');
   expect(model.requests.at(-1)!.results[0]).toContain('There is no agent "echo"');
@@ -34,7 +40,9 @@ test('a provider from outside is announced, runs children, and goes when dispose
 test('settings switch a built-in off, or replace it', async () => {
   const replacement = `export default (ctx) => { ctx.subagents.register({ name: 'spawn', description: 'It is my own.', capabilities: { native: true }, turn: (turn) => turn.loop() }); };`;
   const path = join(useFolder({ 'spawn.mjs': replacement }), 'spawn.mjs');
-  const { conversation, harness, model, warnings } = await useHarness(() => 'Hello.', { settings: { plugins: { fork: false, spawn: path, broken: 'relative.mjs' } } });
+  const { conversation, harness, model, warnings } = await useHarness(() => 'Hello.', {
+    settings: { plugins: { fork: false, spawn: path, broken: 'relative.mjs' } },
+  });
   await conversation.run('Hi.');
   expect(model.requests[0]!.tools).not.toContain('subagent_fork');
   expect(model.requests[0]!.raw.toString()).toContain('Start a subagent. It is my own.');

@@ -1,7 +1,8 @@
 import { expect, test } from 'vitest';
 import { useHarness } from '../support/harness';
 
-const DEFAULT_TOOLS = 'ask_user bash delete edit glob grep job_kill job_list job_output move ralph read subagent subagent_fork web_fetch write';
+const DEFAULT_TOOLS =
+  'ask_user bash delete edit glob grep job_kill job_list job_output move ralph read subagent subagent_fork web_fetch write';
 
 test('the prompt and every default tool fit in 10 KB, and hold no clock or path', async () => {
   const { conversation, model, workspace } = await useHarness(() => 'Hello.');
@@ -19,7 +20,9 @@ test('the prompt says when to choose each way to delegate, only while it is offe
   await conversation.run('Hi.');
   harness.refresh({ ...harness.settings, tools: { workflow: true, ralph: false } });
   await conversation.run('Hi.');
-  const named = model.requests.map(({ system }) => ['subagent ', 'subagent_fork', 'workflow', 'ralph'].filter((name) => system.includes(name)));
+  const named = model.requests.map(({ system }) =>
+    ['subagent ', 'subagent_fork', 'workflow', 'ralph'].filter((name) => system.includes(name)),
+  );
   expect(named).toEqual([
     ['subagent ', 'subagent_fork', 'ralph'],
     ['subagent ', 'subagent_fork', 'workflow'],

@@ -20,7 +20,9 @@ async function written(titles: string[][]) {
   let seq = 1;
   const all: Event[][] = [
     [{ type: 'conversation', seq, at: 0, format: 1, id: 'c' }],
-    ...titles.map((group) => group.map((title, k): Event => ({ type: 'renamed', seq: ++seq, at: 0, title, more: k < group.length - 1 || undefined }))),
+    ...titles.map((group) =>
+      group.map((title, k): Event => ({ type: 'renamed', seq: ++seq, at: 0, title, more: k < group.length - 1 || undefined })),
+    ),
   ];
   const ends = all.map((group) => (file.append(group), file.offsets.at(-1)!));
   expect(all.flat().map((event) => file.read(event.seq))).toEqual(all.flat());
@@ -60,7 +62,7 @@ test('a log with any bytes changed either opens or names the trouble, and is nev
   await fc.assert(property, { seed: 2, numRuns: 200 });
 });
 
-test("a lock is refused while held, and taken at once when released or when its owner is dead", () => {
+test('a lock is refused while held, and taken at once when released or when its owner is dead', () => {
   const dir = useFolder();
   const release = lock(dir);
   expect(() => lock(dir)).toThrow(Locked);
