@@ -1,4 +1,5 @@
 // The header of a Markdown definition. Real ones are often not valid YAML, so each field is parsed by itself.
+import { stripVTControlCharacters } from 'node:util';
 import { parseDocument } from 'yaml';
 import { Unreadable } from './files';
 
@@ -96,7 +97,8 @@ function limitInBody(body: string[], isLost: (key: string) => boolean): number {
 
 /** Undefined when the file has no header. Throws `Unreadable`. */
 export function parseHeader(text: string, vocabulary: Vocabulary): Header | undefined {
-  const lines = text.split('\n');
+  // Pasted text brings characters that cannot be seen, and would hide a key.
+  const lines = stripVTControlCharacters(text).replace(/[\u200B\uFEFF]/g, '').split('\n');
   const open = lines.findIndex((line) => line.trim() !== '');
   if (!FENCE.test(lines[open] ?? '')) return undefined;
   const margin = (line = ''): number => line.search(/\S/);

@@ -29,7 +29,8 @@ function parseCodex(text: string): Header {
   const lines = text.split('\n');
   const lineOf = (key: string): number => Math.max(1, 1 + lines.findIndex((line) => line.replace(/^[\s[]*/, '').startsWith(key)));
   const fields = new Map(Object.entries(table).map(([key, value]) => [plainKey(key), { key, value, line: lineOf(key) }]));
-  const body = textOf(fields.get('developerinstructions')) ?? '';
+  const body = textOf(fields.get('developerinstructions'));
+  if (!body) throw new Unreadable('It needs "developer_instructions", above any [table].');
   fields.delete('developerinstructions');
   return { fields, body };
 }

@@ -35,6 +35,7 @@ describe('headers as people write them', () => {
     'tools: Read Grep',
     'Tools: READ, grep,',
     'tools:Read,Grep',
+    '\u200B\x1b[1mtools\x1b[0m: Read, Grep',
     'tools：Read，Grep',
     'tools: [Read, "Grep"]',
     'tools: [Read, Grep',
@@ -115,6 +116,7 @@ describe('rights', () => {
   test("Codex's TOML", () => {
     const toml = 'name = "r"\ndescription = "D"\nsandbox_mode = "read-only"\ndeveloper_instructions = """\nBody\n"""\n';
     expect(parse(toml, 'a.toml').item).toMatchObject({ name: 'r', prompt: 'Body', ceiling: 'read-only' });
+    expect(() => parse('', 'a.toml')).toThrow('developer_instructions');
     expect(() => parse(`${toml}model = oops`, 'a.toml')).toThrow(expect.objectContaining({ line: 7 }));
   });
 });
@@ -181,7 +183,7 @@ describe('fuzzing', () => {
       fc.property(keys, text, fc.json(), (key, value, json) => {
         for (const each of [value, json]) {
           expect(attempt(file(`${key}: ${each}`))?.name).not.toBe('');
-          expect(attempt(`${key} = ${each}`, 'a.toml')?.name).not.toBe('');
+          expect(attempt(`developer_instructions = 'Body'\n${key} = ${each}`, 'a.toml')?.name).not.toBe('');
         }
       }),
       runs,
