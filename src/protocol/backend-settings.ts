@@ -3,6 +3,9 @@ import * as z from 'zod';
 /** Names that a role or an ACP agent cannot take. */
 export const RESERVED_BACKENDS = ['spawn', 'fork', 'codex', 'claude-code', 'shoal', 'dsh'];
 
+const NAME_RULE = `Give each agent a name without spaces, other than ${RESERVED_BACKENDS.join(', ')}`;
+const isFree = (name: string): boolean => /^\S+$/.test(name) && !RESERVED_BACKENDS.includes(name.toLowerCase());
+
 const command = z.string().min(1);
 const args = z.array(z.string()).default([]);
 const env = z.record(z.string(), z.string()).default({}).describe('Variables to add to its environment, such as its own key.');
@@ -21,7 +24,7 @@ const program = z.strictObject({
 });
 
 export const backendSettings = {
-  acpAgents: z.record(z.string(), acpAgent).default({}).describe('Agent Client Protocol agents that can be subagents, by name.'),
+  acpAgents: z.record(z.string(), acpAgent).refine((agents) => Object.keys(agents).every(isFree), NAME_RULE).default({}).describe('Agent Client Protocol agents that can be subagents, by name.'),
   backends: z
     .strictObject({
       codex: program.prefault({}).describe('How Codex is started.'),
