@@ -23,9 +23,15 @@ function mcpSettings(servers: McpServer[]): SettingsInput {
 }
 
 /** A harness for a client's folder, within the limits that a Shoal above it has set. */
-export function openHarness(own: SettingsInput[], { cwd, mcpServers = [], _meta }: Opening): { harness: Harness; ceiling: Preset } {
+export function openHarness(
+  own: SettingsInput[],
+  { cwd, mcpServers = [], _meta }: Opening,
+): { harness: Harness; ceiling: Preset } {
   if (!isAbsolute(cwd) || !statSync(cwd, { throwIfNoEntry: false })?.isDirectory())
-    throw RequestError.invalidParams(undefined, `"cwd" must be the absolute path of a folder where this Shoal runs, and ${cwd} is not`);
+    throw RequestError.invalidParams(
+      undefined,
+      `"cwd" must be the absolute path of a folder where this Shoal runs, and ${cwd} is not`,
+    );
   const terms = termsSchema.parse(_meta?.shoal ?? {});
   const { depth, ceiling = 'full', secrets = {} } = terms;
   const layers = [terms.defaults ?? {}, ...own, terms.settings ?? {}, mcpSettings(mcpServers)];

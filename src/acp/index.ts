@@ -43,7 +43,10 @@ export async function serveAcp(settings: SettingsInput[]): Promise<void> {
     try {
       await harness.plugins.loaded();
       const conversation = params.sessionId === undefined ? harness.create() : await harness.open(params.sessionId);
-      const session = new ServedSession(conversation, connection.client, { ceiling, forms: Boolean(abilities.elicitation?.form) });
+      const session = new ServedSession(conversation, connection.client, {
+        ceiling,
+        forms: Boolean(abilities.elicitation?.form),
+      });
       sessions.set(conversation.id, session);
       return session;
     } catch (error) {
@@ -54,14 +57,24 @@ export async function serveAcp(settings: SettingsInput[]): Promise<void> {
   const list = async (cwd: string): Promise<{ sessionId: string; cwd: string; title: string; updatedAt: string }[]> => {
     const { harness } = openHarness(settings, { cwd });
     const summaries = await harness.list().finally(() => harness.dispose());
-    return summaries.map(({ id, title, updatedAt }) => ({ sessionId: id, cwd, title, updatedAt: new Date(updatedAt).toISOString() }));
+    return summaries.map(({ id, title, updatedAt }) => ({
+      sessionId: id,
+      cwd,
+      title,
+      updatedAt: new Date(updatedAt).toISOString(),
+    }));
   };
 
   const stdio = ndJsonStream(Writable.toWeb(process.stdout), Readable.toWeb(process.stdin) as ReadableStream<Uint8Array>);
   const connection = agent({ name: CLIENT.name })
     .onRequest('initialize', ({ params }) => {
       abilities = params.clientCapabilities ?? {};
-      return { protocolVersion: PROTOCOL_VERSION, agentInfo: CLIENT, agentCapabilities: CAPABILITIES, ...withNews({ steers: true }) };
+      return {
+        protocolVersion: PROTOCOL_VERSION,
+        agentInfo: CLIENT,
+        agentCapabilities: CAPABILITIES,
+        ...withNews({ steers: true }),
+      };
     })
     .onRequest(
       'session/new',

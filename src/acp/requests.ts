@@ -1,5 +1,10 @@
 // Shoal's requests to the user, put to an ACP client.
-import type { AgentContext as Client, CreateElicitationResponse, PermissionOption, RequestPermissionResponse } from '@agentclientprotocol/sdk';
+import type {
+  AgentContext as Client,
+  CreateElicitationResponse,
+  PermissionOption,
+  RequestPermissionResponse,
+} from '@agentclientprotocol/sdk';
 import type { Conversation } from '../core/conversation';
 import type { Approval } from '../core/policy';
 import { newsOf, withNews } from '../plugins/providers/external/acp/extension';
@@ -22,7 +27,9 @@ async function askQuestion(client: Client, sessionId: string, ask: Question, sig
 function choicesFor({ grant, rule }: Approval): Choice[] {
   return [
     { optionId: 'allow', kind: 'allow_once', name: 'Allow' },
-    ...(grant ? [{ optionId: 'conversation', kind: 'allow_always', name: `Allow for this conversation: ${grant.label}` } as const] : []),
+    ...(grant
+      ? [{ optionId: 'conversation', kind: 'allow_always', name: `Allow for this conversation: ${grant.label}` } as const]
+      : []),
     ...(rule ? [{ optionId: 'always', kind: 'allow_always', name: `Always allow: ${rule.label}` } as const] : []),
     { optionId: 'deny', kind: 'reject_once', name: 'Deny' },
   ];
@@ -41,9 +48,18 @@ export async function askClient(
   const { parent, label } = conversation.agent(agent);
   const options = choicesFor(approval);
   const title = `${parent ? label : 'Shoal'} wants to ${approval.title}: ${approval.detail}`;
-  const content = approval.reason ? [{ type: 'content' as const, content: { type: 'text' as const, text: approval.reason } }] : undefined;
-  const request = { sessionId, toolCall: { toolCallId: String(call ?? seq), title, content }, options, ...withNews({ ask: approval }) };
-  const reply = await client.request<RequestPermissionResponse>('session/request_permission', request, { cancellationSignal: signal }).catch(() => undefined);
+  const content = approval.reason
+    ? [{ type: 'content' as const, content: { type: 'text' as const, text: approval.reason } }]
+    : undefined;
+  const request = {
+    sessionId,
+    toolCall: { toolCallId: String(call ?? seq), title, content },
+    options,
+    ...withNews({ ask: approval }),
+  };
+  const reply = await client
+    .request<RequestPermissionResponse>('session/request_permission', request, { cancellationSignal: signal })
+    .catch(() => undefined);
   const outcome = reply?.outcome;
   const choice = outcome?.outcome === 'selected' && options.find(({ optionId }) => optionId === outcome.optionId);
   return reply && choice ? { decision: choice.optionId, text: newsOf(reply).reason } : undefined;

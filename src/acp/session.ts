@@ -121,10 +121,13 @@ export class ServedSession {
     this.#asking.set(seq, controller);
     // ACP has no way to give a key.
     const needsKey = ask.kind === 'pause' && ask.cause === 'key';
-    const answer = needsKey ? undefined : await askClient(conversation, client, asked, { ...this.options, signal: controller.signal });
+    const answer = needsKey
+      ? undefined
+      : await askClient(conversation, client, asked, { ...this.options, signal: controller.signal });
     this.#asking.delete(seq);
     if (conversation.log.suspended || !conversation.state.requests.has(seq)) return;
-    if (ask.kind !== 'pause' || answer?.decision === 'allow') return conversation.answer(seq, answer ?? { decision: 'unattended' });
+    if (ask.kind !== 'pause' || answer?.decision === 'allow')
+      return conversation.answer(seq, answer ?? { decision: 'unattended' });
     this.#failure = new RequestError((needsKey ? RequestError.authRequired() : RequestError.internalError()).code, ask.message);
     conversation.answer(seq, { decision: 'deny' });
   }

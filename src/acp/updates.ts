@@ -75,14 +75,19 @@ export class Updates {
   replay(): void {
     for (const event of this.conversation.log.events(this.conversation.lead)) {
       if (event.type === 'message' && event.kind === 'user')
-        this.send({ sessionUpdate: 'user_message_chunk', messageId: String(event.seq), content: { type: 'text', text: event.text } });
+        this.send({
+          sessionUpdate: 'user_message_chunk',
+          messageId: String(event.seq),
+          content: { type: 'text', text: event.text },
+        });
       if (event.type === 'output') for (const channel of ['reasoning', 'text'] as const) this.#chunk(channel, event[channel]);
       if (event.type === 'step' || event.type === 'output' || event.type === 'result') this.hear(event);
     }
   }
 
   #chunk(channel: keyof typeof CHUNKS, text: string | undefined): void {
-    if (text) this.send({ sessionUpdate: CHUNKS[channel], messageId: `${channel}-${this.#message}`, content: { type: 'text', text } });
+    if (text)
+      this.send({ sessionUpdate: CHUNKS[channel], messageId: `${channel}-${this.#message}`, content: { type: 'text', text } });
   }
 
   #call({ seq, agent: id, call }: EventOf<'output'>): void {
@@ -119,9 +124,16 @@ export class Updates {
     const made = file && this.conversation.log.read<'output'>(call).call;
     const { old_string: oldText = null, new_string, content: whole } = made ? inputOf(made) : {};
     const newText = new_string ?? whole;
-    if (file && typeof newText === 'string') content.push({ type: 'diff', path: file.path, oldText: oldText as string | null, newText });
+    if (file && typeof newText === 'string')
+      content.push({ type: 'diff', path: file.path, oldText: oldText as string | null, newText });
     const status = error ? 'failed' : 'completed';
-    this.send({ sessionUpdate: 'tool_call_update', toolCallId: String(call), status, content, ...withNews({ details, refused }) });
+    this.send({
+      sessionUpdate: 'tool_call_update',
+      toolCallId: String(call),
+      status,
+      content,
+      ...withNews({ details, refused }),
+    });
   }
 
   #spent(usage: Usage, cost: number | undefined): void {

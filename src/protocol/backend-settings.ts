@@ -24,7 +24,11 @@ const program = z.strictObject({
 });
 
 export const backendSettings = {
-  acpAgents: z.record(z.string(), acpAgent).refine((agents) => Object.keys(agents).every(isFree), NAME_RULE).default({}).describe('Agent Client Protocol agents that can be subagents, by name.'),
+  acpAgents: z
+    .record(z.string(), acpAgent)
+    .refine((agents) => Object.keys(agents).every(isFree), NAME_RULE)
+    .default({})
+    .describe('Agent Client Protocol agents that can be subagents, by name.'),
   backends: z
     .strictObject({
       codex: program.prefault({}).describe('How Codex is started.'),

@@ -90,7 +90,8 @@ class Dsh implements Session {
     this.#delegated ||= session !== this.#id;
     this.#busy[status === 'idle' ? 'delete' : 'add'](session);
     const latest = this.#latest;
-    if (this.#busy.size === 0 && latest) this.#quiet = setTimeout(() => this.#end?.resolve(latest), this.#delegated ? WAKE_MS : 0);
+    if (this.#busy.size === 0 && latest)
+      this.#quiet = setTimeout(() => this.#end?.resolve(latest), this.#delegated ? WAKE_MS : 0);
   }
 
   #hear(session: string, { type, data }: DshEvent): void {

@@ -8,7 +8,16 @@ import type { Launch } from './wire';
 export async function launchOf(backend: Backend, { settings, host, rights }: AgentContext): Promise<Launch> {
   const command = await locate(backend, settings, host);
   const { args, env } = backend.program(settings);
-  const shoals = ['SHOAL_BASE_URL', 'SHOAL_MODEL', ...Object.values(settings.models).flatMap(({ keyVariable }) => keyVariable ?? [])];
+  const shoals = [
+    'SHOAL_BASE_URL',
+    'SHOAL_MODEL',
+    ...Object.values(settings.models).flatMap(({ keyVariable }) => keyVariable ?? []),
+  ];
   const own = Object.entries(host.env).filter(([name]) => backend.credentials?.test(name));
-  return { command, args, cwd: requireCwd(rights), env: { ...scrubbedEnv(host.env, shoals), ...Object.fromEntries(own), ...env } };
+  return {
+    command,
+    args,
+    cwd: requireCwd(rights),
+    env: { ...scrubbedEnv(host.env, shoals), ...Object.fromEntries(own), ...env },
+  };
 }

@@ -15,7 +15,9 @@ function delivery({ conversation: { log } }: AgentContext, { messages }: EventOf
 function work(event: Event): string {
   if (event.type === 'result') return `It gave: ${clip(event.text, MOST_RESULT_CHARS)}`;
   if (event.type !== 'output') return '';
-  return [event.text && `You said: ${event.text}`, event.call && `You called: ${describeCall(event.call)}`].filter(Boolean).join('\n');
+  return [event.text && `You said: ${event.text}`, event.call && `You called: ${describeCall(event.call)}`]
+    .filter(Boolean)
+    .join('\n');
 }
 
 /** For a new session of an agent that has a past: all that it was told, and the latest of what it did. */

@@ -17,7 +17,8 @@ export interface Handlers {
 export function connectRpc(wire: Wire, { notifications, requests = {} }: Handlers): Rpc {
   const client = new JSONRPCClient((request: object) => wire.send(request));
   const server = new JSONRPCServer<unknown>({ errorListener: () => undefined });
-  for (const [method, handler] of Object.entries(requests)) server.addMethod(method, (params, id) => handler(params as never, id));
+  for (const [method, handler] of Object.entries(requests))
+    server.addMethod(method, (params, id) => handler(params as never, id));
   wire.onMessage = (received) => {
     // Codex leaves out the version.
     const message = { ...received, jsonrpc: '2.0' } as JSONRPCRequest;
@@ -25,5 +26,8 @@ export function connectRpc(wire: Wire, { notifications, requests = {} }: Handler
     else if (message.id !== undefined) void server.receive(message, message.id).then((reply) => reply && wire.send(reply));
     else if (Object.hasOwn(notifications, message.method)) notifications[message.method]?.(message.params as never);
   };
-  return { request: async (method, params) => client.request(method, params), notify: (method) => client.notify(method, undefined) };
+  return {
+    request: async (method, params) => client.request(method, params),
+    notify: (method) => client.notify(method, undefined),
+  };
 }

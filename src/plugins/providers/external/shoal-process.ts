@@ -5,7 +5,14 @@ import { serveOn } from './shoal';
 import type { ShoalOptions, ShoalProcess } from './start-shoal';
 import { Wire } from './wire';
 
-export async function start({ cwd = '.', settings, env = process.env, resume, onUpdate, onAsk }: ShoalOptions): Promise<ShoalProcess> {
+export async function start({
+  cwd = '.',
+  settings,
+  env = process.env,
+  resume,
+  onUpdate,
+  onAsk,
+}: ShoalOptions): Promise<ShoalProcess> {
   let id = '';
   let answer: { text: string; message?: string } = { text: '' };
   const ignore = (): void => undefined;
@@ -27,7 +34,11 @@ export async function start({ cwd = '.', settings, env = process.env, resume, on
     permit: refuse,
     approve: refuse,
   };
-  const link = { wire: new Wire('Shoal', 'Check its settings.'), listener, resume: resume === undefined ? undefined : { id: resume } };
+  const link = {
+    wire: new Wire('Shoal', 'Check its settings.'),
+    listener,
+    resume: resume === undefined ? undefined : { id: resume },
+  };
   const launch = { command: process.execPath, args: [], cwd: resolve(cwd), env };
   const connection = await Connection.open(() => serveOn(link, launch, { settings }), link);
   return {

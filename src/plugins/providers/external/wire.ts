@@ -66,7 +66,9 @@ export class Wire {
   /** Closes its input, on which most programs save their state and exit. */
   async hangUp(): Promise<void> {
     this.input.end();
-    await (await this.#program)?.exited;
+    await (
+      await this.#program
+    )?.exited;
   }
 
   /** Resolves when the program and all that it started are gone. */

@@ -32,7 +32,9 @@ function detailsOf(call: Call): Details | undefined {
     return commandDetails(command, output.exit_code ?? output.exitCode ?? fields(output.metadata).exit);
   }
   if (call.status === 'failed') return undefined;
-  const diffs = (call.content ?? []).flatMap((part) => (part.type === 'diff' ? changedFile(part.path, part.oldText ?? '', part.newText) : []));
+  const diffs = (call.content ?? []).flatMap((part) =>
+    part.type === 'diff' ? changedFile(part.path, part.oldText ?? '', part.newText) : [],
+  );
   const touched = ['edit', 'delete', 'move'].includes(call.kind ?? '') ? (call.locations ?? []) : [];
   const files = diffs.length > 0 ? diffs : touched.map(({ path }) => ({ path, added: 0, removed: 0, patch: '' }));
   return files.length > 0 ? { kind: 'diff', files } : undefined;
@@ -72,10 +74,16 @@ export class Calls {
     const { kind, title, locations, rawInput } = call;
     const { agent } = newsOf(call);
     const name = call.name ?? (kind && kind !== 'other' ? (NAMES[kind] ?? kind) : (title ?? 'tool'));
-    const subject = call.name ? {} : { command: commandOf(call), file_path: kind === 'execute' ? undefined : locations?.[0]?.path };
+    const subject = call.name
+      ? {}
+      : { command: commandOf(call), file_path: kind === 'execute' ? undefined : locations?.[0]?.path };
     const described = call.name || title === name ? {} : { description: title };
     const known = Object.entries(subject).filter(([, value]) => value !== undefined);
     call.shown = true;
-    this.listener.call(call.toolCallId, agent ? `${agent} › ${name}` : name, { ...described, ...fields(rawInput), ...Object.fromEntries(known) });
+    this.listener.call(call.toolCallId, agent ? `${agent} › ${name}` : name, {
+      ...described,
+      ...fields(rawInput),
+      ...Object.fromEntries(known),
+    });
   }
 }

@@ -56,7 +56,11 @@ export async function answerPermission(
 }
 
 /** A form of text fields is asked as one question a field. Any other is declined. */
-export async function answerForm(listener: Listener, request: CreateElicitationRequest, signal: AbortSignal): Promise<CreateElicitationResponse> {
+export async function answerForm(
+  listener: Listener,
+  request: CreateElicitationRequest,
+  signal: AbortSignal,
+): Promise<CreateElicitationResponse> {
   const { properties = {} } = request.mode === 'form' ? (request.requestedSchema as ElicitationSchema) : {};
   const fields = Object.entries(properties);
   if (fields.length === 0 || fields.some(([, { type }]) => type !== 'string')) return { action: 'decline' };

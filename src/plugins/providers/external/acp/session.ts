@@ -58,7 +58,8 @@ class Acp implements Session {
     this.#calls = new Calls(listener);
     const until = (signal: AbortSignal): AbortSignal => AbortSignal.any([signal, this.#cancelled.signal]);
     const readable = new ReadableStream<AnyMessage>({
-      start: (controller) => void (wire.onMessage = (message) => 'jsonrpc' in message && controller.enqueue(message as AnyMessage)),
+      start: (controller) =>
+        void (wire.onMessage = (message) => 'jsonrpc' in message && controller.enqueue(message as AnyMessage)),
     });
     const writable = new WritableStream<AnyMessage>({ write: (message) => wire.send(message) });
     const connection = client({ name: CLIENT.name })
@@ -80,7 +81,9 @@ class Acp implements Session {
     this.#hello = await this.#explained(this.#agent.request('initialize', hello));
     const { protocolVersion, agentCapabilities: can } = this.#hello;
     if (protocolVersion !== PROTOCOL_VERSION)
-      throw new Error(`It speaks version ${protocolVersion} of ACP, and Shoal version ${PROTOCOL_VERSION}. Update the older of the two.`);
+      throw new Error(
+        `It speaks version ${protocolVersion} of ACP, and Shoal version ${PROTOCOL_VERSION}. Update the older of the two.`,
+      );
     this.steers = this.#metered = newsOf(this.#hello).steers === true;
     const method = can?.sessionCapabilities?.resume ? 'session/resume' : can?.loadSession ? 'session/load' : undefined;
     const session: NewSessionRequest = { cwd, mcpServers: [], _meta: { shoal: terms } };
@@ -154,7 +157,10 @@ class Acp implements Session {
       if (!(error instanceof RequestError)) throw error;
       const ways = (this.#hello?.authMethods ?? []).map(({ name, description }) => description ?? name).join('; ');
       const data = error.data === undefined || error.data === null ? '' : ` ${clip(JSON.stringify(error.data), 500)}`;
-      const advice = error.code === AUTH_REQUIRED ? `\nLog in to it, or give it a key in the "env" of its setting.${ways && ` It offers: ${ways}`}` : '';
+      const advice =
+        error.code === AUTH_REQUIRED
+          ? `\nLog in to it, or give it a key in the "env" of its setting.${ways && ` It offers: ${ways}`}`
+          : '';
       throw new Error(`${error.message}${data}${advice}`, { cause: error });
     } finally {
       // The SDK settles a reply at once, ahead of the updates that came just before it.

@@ -36,7 +36,10 @@ export interface Result {
   user_message_uuids?: string[];
   /** These two are running totals. */
   total_cost_usd: number;
-  modelUsage: Record<string, Record<'inputTokens' | 'outputTokens' | 'cacheReadInputTokens' | 'cacheCreationInputTokens', number>>;
+  modelUsage: Record<
+    string,
+    Record<'inputTokens' | 'outputTokens' | 'cacheReadInputTokens' | 'cacheCreationInputTokens', number>
+  >;
 }
 
 /** `parent_tool_use_id` is set for what Claude Code's own subagents do. */
@@ -65,7 +68,13 @@ export function spawnOn(wire: Wire, launch: Launch): (wanted: Pick<Launch, 'args
   return ({ args, env }) => {
     const stdout = new PassThrough();
     const kill = (): boolean => (void wire.kill(), true);
-    const child = Object.assign(new EventEmitter(), { stdin: wire.input, stdout, kill, killed: false, exitCode: null as number | null });
+    const child = Object.assign(new EventEmitter(), {
+      stdin: wire.input,
+      stdout,
+      kill,
+      killed: false,
+      exitCode: null as number | null,
+    });
     wire.onMessage = (_message, line) => stdout.write(`${line}\n`);
     wire.start({ ...launch, args: [...launch.args, ...args], env });
     onAbort(wire.signal, () => {

@@ -7,7 +7,17 @@ import { messageOf } from '../../../../protocol/text';
 import { findClaudeSdk } from '../../../../system/claude-sdk';
 import type { Adapter, Asking, Bookmark, Link, Listener, PromptEnd, Session } from '../adapter';
 import { textOf } from '../details';
-import { type ApiUsage, type Block, loadSdk, type Query, type Result, type SdkMessage, spawnOn, type StreamEvent, type ToolInput } from './sdk';
+import {
+  type ApiUsage,
+  type Block,
+  loadSdk,
+  type Query,
+  type Result,
+  type SdkMessage,
+  spawnOn,
+  type StreamEvent,
+  type ToolInput,
+} from './sdk';
 import { Spending } from './spending';
 import { accessesOf, detailsOf, READ_ONLY_TOOLS, settled, shownName, UNFIT_TOOLS } from './tools';
 
@@ -161,7 +171,10 @@ class ClaudeCode implements Session {
     const call = this.#calls.get(block.tool_use_id);
     this.#calls.delete(block.tool_use_id);
     const result = { text: textOf(block.content), error: block.is_error };
-    this.link.listener.result(block.tool_use_id, { ...result, details: call && detailsOf(call.name, call.input, { ...result, data }) });
+    this.link.listener.result(block.tool_use_id, {
+      ...result,
+      details: call && detailsOf(call.name, call.input, { ...result, data }),
+    });
   }
 
   /** A message that came too late to join a turn gets a result of its own. */

@@ -21,7 +21,11 @@ export class Spending {
 
   reply({ input_tokens, output_tokens, cache_read_input_tokens, cache_creation_input_tokens }: ApiUsage): void {
     const cached = cache_read_input_tokens ?? 0;
-    const usage = { input: (input_tokens ?? 0) + cached + (cache_creation_input_tokens ?? 0), cached, output: output_tokens ?? 0 };
+    const usage = {
+      input: (input_tokens ?? 0) + cached + (cache_creation_input_tokens ?? 0),
+      cached,
+      output: output_tokens ?? 0,
+    };
     this.#streamed = sum(this.#streamed, usage);
     this.listener.usage(usage, 0);
   }

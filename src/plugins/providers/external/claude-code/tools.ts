@@ -77,8 +77,13 @@ export async function accessesOf(ctx: AgentContext, name: string, input: ToolInp
   }
 }
 
-export function detailsOf(name: string, input: ToolInput, result: { text: string; error?: boolean; data: unknown }): Details | undefined {
-  if (name === 'Bash') return commandDetails(text(input.command), result.error ? Number(/^Exit code (\d+)/.exec(result.text)?.[1]) : 0);
+export function detailsOf(
+  name: string,
+  input: ToolInput,
+  result: { text: string; error?: boolean; data: unknown },
+): Details | undefined {
+  if (name === 'Bash')
+    return commandDetails(text(input.command), result.error ? Number(/^Exit code (\d+)/.exec(result.text)?.[1]) : 0);
   if (result.error || (name !== 'Write' && name !== 'Edit')) return undefined;
   const path = text(input.file_path);
   const hunks = (result.data as { structuredPatch?: Hunk[] } | undefined)?.structuredPatch;

@@ -44,12 +44,19 @@ export class Requests {
     },
 
     'item/permissions/requestApproval': async ({ permissions, reason }: Request & { permissions: object }, id) => {
-      const approval = { title: 'have more rights for this turn', detail: JSON.stringify(permissions), reason: reason ?? undefined };
+      const approval = {
+        title: 'have more rights for this turn',
+        detail: JSON.stringify(permissions),
+        reason: reason ?? undefined,
+      };
       return { permissions: (await this.listener.approve(approval, this.#asking(id))) ? {} : permissions, scope: 'turn' };
     },
 
     'mcpServer/elicitation/request': async ({ serverName, message }: { serverName: string; message: string }, id) => {
-      const refused = await this.listener.approve({ title: `use the MCP server ${serverName}`, detail: message }, this.#asking(id));
+      const refused = await this.listener.approve(
+        { title: `use the MCP server ${serverName}`, detail: message },
+        this.#asking(id),
+      );
       return refused ? { action: 'decline', content: null } : { action: 'accept', content: {} };
     },
 

@@ -145,7 +145,10 @@ export const openCodex: Adapter = async ({ agent, rights }, launch, link) => {
   link.wire.start({ ...launch, args: [...launch.args, 'app-server'] });
   await rpc.request('initialize', { clientInfo: CLIENT, capabilities: { experimentalApi: true } });
   rpc.notify('initialized');
-  const { account, requiresOpenaiAuth } = await rpc.request<{ account: unknown; requiresOpenaiAuth: boolean }>('account/read', {});
+  const { account, requiresOpenaiAuth } = await rpc.request<{ account: unknown; requiresOpenaiAuth: boolean }>(
+    'account/read',
+    {},
+  );
   if (requiresOpenaiAuth && !account) throw new Error(`Codex is not logged in. ${LOG_IN}`);
 
   const config = { 'shell_environment_policy.set.TMPDIR': rights.scratch };
