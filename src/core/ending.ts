@@ -1,8 +1,7 @@
 // An agent's end, and the notice that its parent gets, are logged together: the result arrives exactly once.
-import { isAbsolute, relative, sep } from 'node:path';
 import type { Draft } from '../protocol/events';
 import type { AgentState } from '../protocol/state';
-import { messageOf } from '../protocol/text';
+import { messageOf, shortPath } from '../protocol/text';
 import { parentOf } from '../protocol/tree';
 import type { TurnEnd } from './provider';
 import { childNotice } from './results';
@@ -30,7 +29,7 @@ export async function endAgent(ctx: AgentContext): Promise<void> {
     return demandValue(log, agent, agent.schema, harness.subagents.get(agent.provider)?.capabilities.native ?? false);
   }
 
-  const { cwd = '' } = ctx.rights;
+  const { cwd } = ctx.rights;
   const leave = async (isolation: string): Promise<{ note: string; files: string[] }> =>
     harness.isolation(isolation).leave(ctx, outcome);
   const left = agent.isolation
@@ -39,10 +38,8 @@ export async function endAgent(ctx: AgentContext): Promise<void> {
         files: [],
       }))
     : undefined;
-  const shown = (path: string): string => {
-    const inside = [cwd, ctx.rights.cwd ?? ''].map((base) => relative(base, path)).find((each) => each.split(sep)[0] !== '..');
-    return isAbsolute(path) ? (inside ?? path) : path;
-  };
+  // Paths in its worktree, and then in the folder that it was merged into.
+  const shown = (path: string): string => shortPath(shortPath(path, cwd), ctx.rights.cwd);
   const files = [...new Set([...agent.evidence.files, ...(left?.files ?? [])].map(shown))];
   const ended: Draft<'ended'> = {
     type: 'ended',

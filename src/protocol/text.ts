@@ -14,6 +14,11 @@ export function inert(text: string): string {
   return text.replace(/[^\P{Cc}\n\t]/gu, '');
 }
 
+/** Relative when it is inside `cwd`. */
+export function shortPath(path: string, cwd: string | undefined): string {
+  return cwd && path.startsWith(cwd) && /[\\/]/.test(path.charAt(cwd.length)) ? path.slice(cwd.length + 1) : path;
+}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
@@ -38,5 +43,6 @@ export function formatTokens(count: number): string {
 /** Undefined when no price is known; a lower bound when some are. */
 export function formatCost({ cost, unpriced }: { cost: number; unpriced: boolean }): string | undefined {
   if (unpriced && cost === 0) return undefined;
+  if (!unpriced && cost > 0 && cost < 0.00005) return '< $0.0001';
   return `${unpriced ? '≥ ' : ''}$${cost.toFixed(cost > 0 && cost < 0.01 ? 4 : 2)}`;
 }

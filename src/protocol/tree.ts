@@ -1,7 +1,7 @@
 // Questions about the tree of agents. The Agents view, the chat and `list_agents` all ask these.
 import type { ToolCall } from './events';
 import type { AgentState, ConversationState } from './state';
-import { oneLine } from './text';
+import { oneLine, shortPath } from './text';
 
 export type Status = 'running' | 'waiting' | 'idle' | 'done' | 'stopped' | 'failed';
 
@@ -66,8 +66,7 @@ export function callSubject({ args }: Pick<ToolCall, 'args'>, cwd?: string): str
     return '';
   }
   const subject = TELLING_INPUTS.map((key) => input?.[key]).find((value) => typeof value === 'string') ?? '';
-  const inside = cwd !== undefined && subject.startsWith(cwd) && /[\\/]/.test(subject.charAt(cwd.length));
-  return oneLine(inside ? subject.slice(cwd.length + 1) : subject, 120);
+  return oneLine(shortPath(subject, cwd), 120);
 }
 
 export function describeCall(call: Pick<ToolCall, 'name' | 'args'>, cwd?: string): string {
