@@ -14,7 +14,10 @@ const SCHEMA = { type: 'object', properties: { n: { type: 'integer' } }, require
 const METER = `
 const delay = require('node:perf_hooks').monitorEventLoopDelay();
 delay.enable();
-process.on('exit', () => console.error('\\n' + JSON.stringify([process.resourceUsage().maxRSS / 1024, delay.max / 1e6])));`;
+process.on('exit', () => {
+  const { maxRSS, userCPUTime, systemCPUTime } = process.resourceUsage();
+  console.error('\\n' + JSON.stringify([maxRSS / 1024, (userCPUTime + systemCPUTime) / 1000, delay.max / 1e6]));
+});`;
 
 test.each([
   ['1,000-agent workflow', undefined],
@@ -39,8 +42,9 @@ test.each([
   const elapsed = performance.now() - start;
 
   expect(stdout).toContain(`${AGENTS} of ${AGENTS} agents done`);
-  const [peakMb, stallMs] = JSON.parse(stderr.trim().split('\n').at(-1)!);
+  const [peakMb, cpuMs, stallMs] = JSON.parse(stderr.trim().split('\n').at(-1)!);
   report(`${name}: time`, elapsed, 'ms', { atMost: 5000 });
+  report(`${name}: CPU time`, cpuMs, 'ms');
   report(`${name}: peak memory`, peakMb, 'MB', { atMost: 250 });
   report(`${name}: longest stall`, stallMs, 'ms');
 });
