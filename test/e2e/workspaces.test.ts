@@ -1,0 +1,55 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { useEditor } from '../support/editor';
+import { useFolder, useModel } from '../support/fixtures';
+import { byTag, call } from '../support/model';
+
+const write = (file_path: string) => call('write', { file_path, content: 'written' });
+
+test('in Restricted Mode agents only read, whatever the settings say', async () => {
+  const model = await useModel(byTag({ lead: [[call('read', { file_path: 'a.txt' }), write('b.txt')], 'Tried.'] }));
+  const editor = await useEditor({ model, trusted: false, files: { 'a.txt': 'readable' }, settings: { 'shoal.permissions': 'full' } });
+  await editor.send('Write');
+  await editor.chat.getByText('Tried.').waitFor();
+  expect(model.requests[1]!.results).toEqual([expect.stringContaining('readable'), expect.stringMatching(/^Error:/)]);
+  expect(existsSync(join(editor.workspace, 'b.txt'))).toBe(false);
+  await editor.palette('Shoal: Choose Permissions');
+  await editor.toast('In Restricted Mode, agents can only read.').waitFor();
+});
+
+test('with no folder and a misspelt setting, each gets a message and the conversation goes on', async () => {
+  const model = await useModel(byTag({ lead: [call('read', { file_path: 'a.txt' }), 'Still here.'] }));
+  const editor = await useEditor({ model, workspace: false, settings: { 'shoal.permission': 'read-only' } });
+  await editor.openChat();
+  await editor.toast(/read-only until its settings are fixed. Unknown setting permission/).waitFor();
+  await editor.command('notifications.clearAll');
+  await editor.send('Read');
+  await editor.chat.getByText('Still here.').waitFor();
+  expect(model.requests[1]!.results[0]).toContain('No folder is open');
+
+  await editor.command('workbench.action.openWalkthrough', 'shoal.shoal#start');
+  await editor.page.getByText('Watch and steer').first().click();
+  await editor.screenshot('walkthrough');
+  await editor.palette('Shoal: Open Settings');
+  await editor.page.locator('.settings-editor').getByText('What agents may do without asking.').waitFor({ state: 'attached' });
+  await editor.screenshot('settings');
+});
+
+test('every folder of a multi-root workspace can be read and written without asking', async () => {
+  const second = useFolder({ 'other.txt': 'from the second folder' });
+  const model = await useModel(
+    byTag({ lead: [[call('read', { file_path: join(second, 'other.txt') }), write(join(second, 'new.txt'))], 'Both done.'] }),
+  );
+  const editor = await useEditor({ model });
+  const folders = [{ path: editor.workspace }, { path: second }];
+  const file = join(useFolder({ 'two.code-workspace': JSON.stringify({ folders }) }), 'two.code-workspace');
+  const open = editor.page.waitForEvent('framenavigated', (frame) => frame.url().includes('two.code-workspace'));
+  await editor.evaluate((vscode, path) => void vscode.commands.executeCommand('vscode.openFolder', vscode.Uri.file(path)), file);
+  await open;
+  await editor.send('Use both');
+  await editor.chat.getByText('Both done.').waitFor();
+  expect(model.requests[0]!.text).toContain(second);
+  expect(model.requests[1]!.results[0]).toContain('from the second folder');
+  expect(readFileSync(join(second, 'new.txt'), 'utf8')).toBe('written');
+});
