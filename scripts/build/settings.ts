@@ -17,7 +17,7 @@ function toolSwitches(): [string, Schema][] {
     .tools.list()
     .map(({ name, optIn }): [string, Schema] => [
       `tools.${name}`,
-      { type: 'boolean', default: !optIn, description: `Offer the model the ${name} tool.` },
+      { type: 'boolean', default: !optIn, description: 'Offer the model this tool.' },
     ]);
   const description = 'Whether the model is offered each tool of a plugin or an MCP server, by name.';
   return [...switches, ['otherTools', { type: 'object', additionalProperties: { type: 'boolean' }, default: {}, description }]];
@@ -35,13 +35,28 @@ export function describeSettings(): { properties: Record<string, unknown>; texts
     },
   });
   const settings = [...flatten(schema).filter(([key]) => key !== 'tools'), ...toolSwitches()];
+  const texts: Record<string, string> = {};
+  const keys = new Map<string, string>();
+  /** Moves descriptions, nested ones too, into `texts`. Equal texts share a key, and so a translation. */
+  const localise = (member: Schema, key: string): Schema => {
+    const { description, properties, additionalProperties: values } = member;
+    if (description && !keys.has(description)) {
+      keys.set(description, key);
+      texts[key] = description;
+    }
+    const members = Object.entries((properties ?? {}) as Record<string, Schema>);
+    return {
+      ...member,
+      ...(description && { description: `%${keys.get(description)}%` }),
+      ...(properties && { properties: Object.fromEntries(members.map(([name, each]) => [name, localise(each, `${key}.${name}`)])) }),
+      ...(typeof values === 'object' && { additionalProperties: localise(values, key) }),
+    };
+  };
   const properties = settings.map(([key, member], order) => {
+    if (!member.description) throw new Error(`The setting ${key} needs a .describe().`);
     const scope = isOpenToWorkspace(key) ? 'window' : 'application';
-    return [`shoal.${key}`, { ...member, description: `%setting.${key}%`, scope, order }] as const;
+    const text = key.startsWith('tools.') ? 'setting.tools' : `setting.${key}`;
+    return [`shoal.${key}`, { ...localise(member, text), scope, order }] as const;
   });
-  const texts = settings.map(([key, { description }]) => {
-    if (!description) throw new Error(`The setting ${key} needs a .describe().`);
-    return [`setting.${key}`, description] as const;
-  });
-  return { properties: Object.fromEntries(properties), texts: Object.fromEntries(texts) };
+  return { properties: Object.fromEntries(properties), texts };
 }

@@ -5,6 +5,7 @@ import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as vscode from 'vscode';
 import type { Conversation } from '../core/conversation';
+import { Locked } from '../core/storage';
 import { messageOf } from '../protocol/text';
 import { isBusy } from '../protocol/tree';
 import { inform, warn } from './messages';
@@ -71,7 +72,7 @@ export class Reopener {
       try {
         return await this.session.harness.open(id);
       } catch (error) {
-        if (tries === LOCK_TRIES || this.#stopped || !messageOf(error).includes('another window')) throw error;
+        if (tries === LOCK_TRIES || this.#stopped || !(error instanceof Locked)) throw error;
         await sleep(LOCK_PAUSE_MS);
       }
     }

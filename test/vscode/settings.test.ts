@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { spawnSync } from 'node:child_process';
+import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import manifest from '../../package.json';
 import { parseSettings } from '../../src/protocol/settings';
@@ -10,9 +11,9 @@ test('package.json is in step with the schema', () => {
   expect({ status, stderr }).toEqual({ status: 0, stderr: '' });
 });
 
-test('VS Code keeps settings that name a URL or a program, or widen rights, out of workspaces', () => {
+test('VS Code keeps settings that name a URL or a program out of workspaces', () => {
   const properties: Record<string, { scope: string }> = manifest.contributes.configuration.properties;
-  for (const key of ['permissions', 'models', 'plugins', 'acpAgents', 'backends.codex'])
+  for (const key of ['models', 'plugins', 'acpAgents', 'backends.codex'])
     expect(properties[`shoal.${key}`]?.scope, key).toBe('application');
 });
 
@@ -21,6 +22,10 @@ describe('a workspace', () => {
     const { settings, ignored } = resolveSettings({}, { limits: { cost: 1 }, maxDepth: 0, tools: { bash: false, workflow: true } });
     expect(settings).toMatchObject({ limits: { cost: 1 }, maxDepth: 0, tools: { bash: false, workflow: true } });
     expect(ignored).toEqual([]);
+  });
+
+  test.each(['read-only', 'readonly'])('narrows the permissions with %s', (permissions) => {
+    expect(resolveSettings({ permissions: 'full' }, { permissions }).settings.permissions).toBe('read-only');
   });
 
   test('is told what it cannot set', () => {
@@ -69,4 +74,10 @@ describe('a wrong user setting', () => {
     expect(settings).toMatchObject({ tools: { bash: false }, maxDepth: 0, limits: { cost: 1 } });
     expect(Object.keys(settings.models)).toEqual(['good']);
   });
+});
+
+test('docs/settings.md lists every setting', () => {
+  const page = readFileSync('docs/settings.md', 'utf8');
+  for (const key of Object.keys(manifest.contributes.configuration.properties))
+    expect(page).toContain(`| \`${key.replace('shoal.', '').replace(/^(tools|backends)\..*/, '$1.<name>')}\``);
 });

@@ -15,9 +15,10 @@ let lastComplaint = '';
 function valuesIn(scope: 'globalValue' | 'workspaceValue'): SettingsInput {
   const configuration = vscode.workspace.getConfiguration();
   const read = (key: string): SettingsInput | undefined => configuration.inspect<SettingsInput>(key)?.[scope];
+  const section = read('shoal') as Record<string, SettingsInput> | undefined;
   // In a profile, the user-only settings are missing from the section as a whole.
-  const keys = new Set([...Object.keys(settingsSchema.shape), ...Object.keys(read('shoal') ?? {})]);
-  const values = [...keys].map((key) => [key, read(`shoal.${key}`)] as const).filter(([, value]) => value !== undefined);
+  const keys = new Set([...Object.keys(settingsSchema.shape), ...Object.keys(section ?? {})]);
+  const values = [...keys].map((key) => [key, read(`shoal.${key}`) ?? section?.[key]] as const).filter(([, value]) => value !== undefined);
   const { [OTHER_TOOLS]: others, ...rest } = Object.fromEntries(values);
   return others ? { ...rest, tools: { ...rest.tools, ...others } } : rest;
 }

@@ -1,4 +1,5 @@
 // Turns the user's and the workspace's raw values into settings. It needs no editor, so that the manifest's script can use it.
+import { type Preset, PRESETS } from '../../protocol/presets';
 import { parseSettings, type Settings, type SettingsInput, settingsSchema } from '../../protocol/settings';
 import { messageOf } from '../../protocol/text';
 
@@ -6,9 +7,9 @@ import { messageOf } from '../../protocol/text';
 const LOWERABLE = ['maxDepth', 'ralph.maxRounds', 'limits.agents', 'limits.cost', 'limits.tokens'];
 const FREE = ['model', 'effort', 'stallSeconds', 'subagent.model', 'subagent.backgroundMode'];
 
-/** Any other setting is the user's alone, so a new one is safe until it is listed here. */
+/** A workspace may also narrow `permissions` and switch tools. Any other setting is the user's alone, new ones included. */
 export function isOpenToWorkspace(key: string): boolean {
-  return LOWERABLE.includes(key) || FREE.includes(key) || key.startsWith('tools.');
+  return LOWERABLE.includes(key) || FREE.includes(key) || key === 'permissions' || key.startsWith('tools.');
 }
 
 export interface Resolved {
@@ -45,13 +46,15 @@ function faultOf(layer: SettingsInput): string | undefined {
 function standIn(key: string): SettingsInput[] {
   const [, group, name = ''] = /^(tools|plugins)\.(.+)$/.exec(key) ?? [];
   if (group) return [{ [group]: { [name]: false } }];
+  if (key === 'permissions') return [{ permissions: 'read-only' }];
   return key === 'maxDepth' ? [{ maxDepth: 0 }] : [];
 }
 
 function widens(key: string, value: unknown, own: Settings): boolean {
   const limit = key.split('.').reduce<unknown>((group, name) => (isObject(group) ? group[name] : undefined), own);
+  if (key === 'permissions') return PRESETS.indexOf(value as Preset) > PRESETS.indexOf(own.permissions);
   if (key.startsWith('tools.')) return value === true && own.tools[key.slice('tools.'.length)] === false;
-  return LOWERABLE.includes(key) && Number(value) > Number(limit);
+  return LOWERABLE.includes(key) && typeof value === 'number' && value > Number(limit);
 }
 
 export function resolveSettings(user: SettingsInput, workspace: SettingsInput): Resolved {

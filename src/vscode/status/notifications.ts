@@ -57,8 +57,7 @@ export function register(session: Session): vscode.Disposable {
     if (event.type === 'asked') check();
     if (
       event.type === 'suspended' &&
-      conversation.state.cutShort &&
-      !event.reason.includes('was closed') &&
+      !conversation.closed &&
       !inSight(conversation)
     )
       tell(warn, event.reason);

@@ -37,9 +37,14 @@ export function totalsOf({ state }: Conversation, agent: AgentState, changes: Ch
 function noteOf(conversation: Conversation, agent: AgentState, now: number): string | undefined {
   const { note, until } = conversation.activity(agent.id) ?? {};
   if (note === 'retrying' && until) return vscode.l10n.t('retrying in {0}', formatDuration(until - now));
-  if (note === 'stalled') return vscode.l10n.t('stalled');
-  if (note === 'paused') return vscode.l10n.t('paused');
-  return note;
+  const known = new Map([
+    ['stalled', vscode.l10n.t('stalled')],
+    ['paused', vscode.l10n.t('paused')],
+    ['starting', vscode.l10n.t('starting')],
+    ['compacting', vscode.l10n.t('compacting')],
+    ['queued', vscode.l10n.t('queued')],
+  ]);
+  return note && (known.get(note) ?? note);
 }
 
 /** What an open agent is doing at this moment. */
