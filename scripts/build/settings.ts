@@ -48,7 +48,9 @@ export function describeSettings(): { properties: Record<string, unknown>; texts
     return {
       ...member,
       ...(description && { description: `%${keys.get(description)}%` }),
-      ...(properties && { properties: Object.fromEntries(members.map(([name, each]) => [name, localise(each, `${key}.${name}`)])) }),
+      ...(properties && {
+        properties: Object.fromEntries(members.map(([name, each]) => [name, localise(each, `${key}.${name}`)])),
+      }),
       ...(typeof values === 'object' && { additionalProperties: localise(values, key) }),
     };
   };

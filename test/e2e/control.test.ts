@@ -199,12 +199,19 @@ test('requests from a hidden sidebar and another conversation show as a badge an
   await editor.command('workbench.view.explorer');
   asking.open();
 
-  await editor.page.locator('.activitybar').getByRole('tab', { name: /^Shoal/ }).getByText('2').waitFor();
+  await editor.page
+    .locator('.activitybar')
+    .getByRole('tab', { name: /^Shoal/ })
+    .getByText('2')
+    .waitFor();
   await statusBar(editor).getByText('2 waiting').waitFor();
   await editor.toast('curious asks').waitFor();
   expect(await editor.toast('curious asks').locator('.notification-list-item-message a').count()).toBe(0);
   await editor.screenshot('requests');
-  await editor.toast(/bold wants to .*echo free/).getByRole('button', { name: 'Deny' }).click();
+  await editor
+    .toast(/bold wants to .*echo free/)
+    .getByRole('button', { name: 'Deny' })
+    .click();
   expect((await model.waitFor(({ tag, step }) => tag === 'bold' && step === 1)).results[0]).toContain('The user refused');
   await editor.toast('curious asks').getByRole('button', { name: 'Show' }).click();
   await editor.chat.getByTestId('request').getByText('or blue?').waitFor();

@@ -131,7 +131,10 @@ test('neither the command line nor a second window can write to an open conversa
 
   const second = await editor.page.context().browser()!.newPage();
   await second.goto(editor.page.url());
-  await second.locator('.activitybar').getByRole('tab', { name: /^Shoal/ }).click({ timeout: 90_000 });
+  await second
+    .locator('.activitybar')
+    .getByRole('tab', { name: /^Shoal/ })
+    .click({ timeout: 90_000 });
   await second.locator('.notification-toast').getByText('open in another window').waitFor({ timeout: 90_000 });
   expect(readFileSync(logOf('Held by the first')!, 'utf8')).toBe(log);
 });

@@ -50,7 +50,10 @@ test('a second extension adds a tool, a provider and a model, which Show Plugins
   await editor.palette('Shoal: Show Plugins');
   await editor.page.getByRole('button', { name: 'Chat Section' }).click();
   await editor.treeItem(/^example.*shout, count_words, parrot/).click();
-  await editor.treeItem(/^shout/).getByText('provider').waitFor();
+  await editor
+    .treeItem(/^shout/)
+    .getByText('provider')
+    .waitFor();
   await editor.treeAction(/^fork/, 'Switch Plugin Off');
   await editor.treeItem(/^fork · off/).waitFor();
   await editor.screenshot('plugins');

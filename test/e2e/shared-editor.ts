@@ -45,6 +45,7 @@ export const delegate = (name: string, more: object = {}, tool = 'subagent') =>
   call(tool, { description: name, prompt: `[[${name}]] Do your part.`, ...more });
 
 /** Waits until the tree shows this agent in this state. */
-export const untilRow = (editor: Editor, name: string, state: string) => editor.treeItem(new RegExp(`^${name}, ${state}`)).waitFor();
+export const untilRow = (editor: Editor, name: string, state: string) =>
+  editor.treeItem(new RegExp(`^${name}, ${state}`)).waitFor();
 
 export const statusBar = (editor: Editor) => editor.page.locator('[id="shoal.shoal.shoal.status"]');

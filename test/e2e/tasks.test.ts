@@ -12,7 +12,9 @@ const tasks = () => shared.editor.evaluate((vscode) => vscode.tasks.taskExecutio
 test('a job is a task with live, inert output, which takes no focus and kills the job when terminated', async () => {
   const { editor, model } = shared;
   const hostile = String.raw`printf 'before \033[2J\033]0;seized\007\033[31mafter\n'`;
-  model.script = byTag({ lead: [job('Ticker', `${hostile}; for k in $(seq 600); do echo tick $k; sleep 0.5; done`), 'Started.'] });
+  model.script = byTag({
+    lead: [job('Ticker', `${hostile}; for k in $(seq 600); do echo tick $k; sleep 0.5; done`), 'Started.'],
+  });
   await editor.send('Tick');
   await expect.poll(tasks).toEqual(['Ticker (j1)']);
   expect(await editor.page.evaluate(() => document.activeElement?.className)).toContain('webview');
@@ -66,7 +68,9 @@ test('a job does not make VS Code save what the user is typing', async () => {
   const { editor, model } = shared;
   model.script = byTag({ lead: [job('Server', 'sleep 1; echo up; sleep 600'), 'Started.'] });
   await editor.evaluate(async (vscode) => {
-    const view = await vscode.window.showTextDocument(vscode.Uri.joinPath(vscode.workspace.workspaceFolders![0]!.uri, 'draft.txt'));
+    const view = await vscode.window.showTextDocument(
+      vscode.Uri.joinPath(vscode.workspace.workspaceFolders![0]!.uri, 'draft.txt'),
+    );
     await vscode.workspace.getConfiguration().update('files.autoSave', 'off', true);
     await view.edit((edit) => edit.insert(new vscode.Position(0, 0), 'un'));
   });

@@ -9,7 +9,12 @@ const write = (file_path: string) => call('write', { file_path, content: 'writte
 
 test('in Restricted Mode agents only read, whatever the settings say', async () => {
   const model = await useModel(byTag({ lead: [[call('read', { file_path: 'a.txt' }), write('b.txt')], 'Tried.'] }));
-  const editor = await useEditor({ model, trusted: false, files: { 'a.txt': 'readable' }, settings: { 'shoal.permissions': 'full' } });
+  const editor = await useEditor({
+    model,
+    trusted: false,
+    files: { 'a.txt': 'readable' },
+    settings: { 'shoal.permissions': 'full' },
+  });
   await editor.send('Write');
   await editor.chat.getByText('Tried.').waitFor();
   expect(model.requests[1]!.results).toEqual([expect.stringContaining('readable'), expect.stringMatching(/^Error:/)]);

@@ -4,7 +4,8 @@ import { toMarkdown } from '../../src/vscode/commands/markdown';
 import { useHarness } from '../support/harness';
 import { byTag, call, think } from '../support/model';
 
-const waitFor = (name: string, description = name) => call('subagent', { description, prompt: `[[${name}]] Go.`, run_in_background: false });
+const waitFor = (name: string, description = name) =>
+  call('subagent', { description, prompt: `[[${name}]] Go.`, run_in_background: false });
 
 test('the export holds every agent, and no text breaks out of its place', async () => {
   const { conversation } = await useHarness(

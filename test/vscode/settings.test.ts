@@ -19,7 +19,10 @@ test('VS Code keeps settings that name a URL or a program out of workspaces', ()
 
 describe('a workspace', () => {
   test('lowers limits and switches tools', () => {
-    const { settings, ignored } = resolveSettings({}, { limits: { cost: 1 }, maxDepth: 0, tools: { bash: false, workflow: true } });
+    const { settings, ignored } = resolveSettings(
+      {},
+      { limits: { cost: 1 }, maxDepth: 0, tools: { bash: false, workflow: true } },
+    );
     expect(settings).toMatchObject({ limits: { cost: 1 }, maxDepth: 0, tools: { bash: false, workflow: true } });
     expect(ignored).toEqual([]);
   });
@@ -36,7 +39,18 @@ describe('a workspace', () => {
   });
 
   test('never widens anything, whatever it holds', () => {
-    const names = ['permissions', 'plugins', 'models', 'acpAgents', 'backends', 'limits', 'tools', 'maxDepth', 'subagent', 'cost'];
+    const names = [
+      'permissions',
+      'plugins',
+      'models',
+      'acpAgents',
+      'backends',
+      'limits',
+      'tools',
+      'maxDepth',
+      'subagent',
+      'cost',
+    ];
     const key = fc.constantFrom(...names, 'bash', 'codex', 'command', 'model', 'tools.bash', 'limits.cost', '__proto__');
     const leaf = fc.constantFrom<unknown>('full', '/program', true, false, 0, 1e6, null, [], { command: 'x' }, { model: 'x' });
     const values = fc.dictionary(key, fc.oneof(leaf, fc.dictionary(key, leaf)));
@@ -70,7 +84,10 @@ describe('a wrong user setting', () => {
 
   test('switches off what it was about, and spares its neighbours', () => {
     const models = { good: { model: 'a', preset: 'deepseek' }, bad: { baseUrl: 7 } };
-    const { settings } = resolveSettings({ tools: { bash: 'false' }, maxDepth: '0', limits: { cost: 1, agents: -1 }, models }, {});
+    const { settings } = resolveSettings(
+      { tools: { bash: 'false' }, maxDepth: '0', limits: { cost: 1, agents: -1 }, models },
+      {},
+    );
     expect(settings).toMatchObject({ tools: { bash: false }, maxDepth: 0, limits: { cost: 1 } });
     expect(Object.keys(settings.models)).toEqual(['good']);
   });

@@ -18,7 +18,9 @@ function valuesIn(scope: 'globalValue' | 'workspaceValue'): SettingsInput {
   const section = read('shoal') as Record<string, SettingsInput> | undefined;
   // In a profile, the user-only settings are missing from the section as a whole.
   const keys = new Set([...Object.keys(settingsSchema.shape), ...Object.keys(section ?? {})]);
-  const values = [...keys].map((key) => [key, read(`shoal.${key}`) ?? section?.[key]] as const).filter(([, value]) => value !== undefined);
+  const values = [...keys]
+    .map((key) => [key, read(`shoal.${key}`) ?? section?.[key]] as const)
+    .filter(([, value]) => value !== undefined);
   const { [OTHER_TOOLS]: others, ...rest } = Object.fromEntries(values);
   return others ? { ...rest, tools: { ...rest.tools, ...others } } : rest;
 }

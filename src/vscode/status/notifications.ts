@@ -55,12 +55,7 @@ export function register(session: Session): vscode.Disposable {
     const tell = (notify: typeof inform, message: string): void =>
       void offerToShow(notify(message, vscode.l10n.t('Show')), conversation);
     if (event.type === 'asked') check();
-    if (
-      event.type === 'suspended' &&
-      !conversation.closed &&
-      !inSight(conversation)
-    )
-      tell(warn, event.reason);
+    if (event.type === 'suspended' && !conversation.closed && !inSight(conversation)) tell(warn, event.reason);
     if (event.type !== 'ended' || event.agent !== LEAD || conversation === session.conversation) return;
     const title = titleOf(conversation.state);
     if (event.outcome === 'done') tell(inform, vscode.l10n.t('“{0}” is done.', title));
