@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import type { IntervalHistogram } from 'node:perf_hooks';
 import { expect, test } from 'vitest';
 import { createHarness } from '../../src/sdk';
-import { delegate, makeRoomForTree, untilRow } from '../e2e/shared-editor';
+import { delegate, newConversation, makeRoomForTree, untilRow } from '../e2e/shared-editor';
 import { runCli } from '../support/cli';
 import { type Editor, useEditor } from '../support/editor';
 import { useWorld } from '../support/harness';
@@ -43,7 +43,7 @@ async function span(model: ScriptedModel, work: () => Promise<unknown>) {
 }
 
 async function runInEditor(editor: Editor) {
-  await editor.command('shoal.newConversation');
+  await newConversation(editor);
   await editor.send('Fan out');
   await editor.evaluate(async (vscode) => {
     const { conversation } = vscode.extensions.getExtension('shoal.shoal')!.exports;

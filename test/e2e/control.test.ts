@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { byTag, call, gate, hold, pace, silence } from '../support/model';
-import { delegate, shareEditor, statusBar, untilRow } from './shared-editor';
+import { delegate, newConversation, shareEditor, statusBar, untilRow } from './shared-editor';
 
 const shared = shareEditor({ files: { 'notes.txt': 'first line\nsecond line\nthird line\n' } });
 
@@ -194,7 +194,7 @@ test('requests from a hidden sidebar and another conversation show as a badge an
   });
   await editor.send('Ask me');
   await untilRow(editor, 'bold', 'running');
-  await editor.command('shoal.newConversation');
+  await newConversation(editor);
   await editor.treeItem(/^Ask me, running, another conversation/).waitFor();
   await editor.command('workbench.view.explorer');
   asking.open();

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { runCli } from '../support/cli';
 import { byTag, call, gate, hold } from '../support/model';
-import { delegate, shareEditor, statusBar, untilRow } from './shared-editor';
+import { delegate, newConversation, shareEditor, statusBar, untilRow } from './shared-editor';
 
 const shared = shareEditor();
 
@@ -110,7 +110,7 @@ test('a damaged log gives a message and is left as it is', async () => {
   model.script = () => 'Fine.';
   await editor.send('To be damaged');
   await editor.chat.getByText('Fine.').waitFor();
-  await editor.command('shoal.newConversation');
+  await newConversation(editor);
   const path = logOf('To be damaged')!;
   appendFileSync(path, 'not an event\n{"neither":"this"}\n');
   const damaged = readFileSync(path, 'utf8');

@@ -11,7 +11,7 @@ export function shareEditor(options: EditorOptions = {}) {
     await makeRoomForTree(shared.editor);
   });
   beforeEach(async () => {
-    await shared.editor.command('shoal.newConversation');
+    await newConversation(shared.editor);
     await shared.editor.command('notifications.clearAll');
     shared.model.requests.length = 0;
   });
@@ -49,3 +49,11 @@ export const untilRow = (editor: Editor, name: string, state: string) =>
   editor.treeItem(new RegExp(`^${name}, ${state}`)).waitFor();
 
 export const statusBar = (editor: Editor) => editor.page.locator('[id="shoal.shoal.shoal.status"]');
+
+/** Also waits for the chat to take the focus, which would otherwise close the next picker. */
+export async function newConversation(editor: Editor) {
+  await editor.command('workbench.action.focusStatusBar');
+  await editor.command('shoal.newConversation');
+  await editor.chat.getByTestId('intro').waitFor();
+  await expect.poll(() => editor.chat.locator('textarea:focus').evaluate(() => document.hasFocus())).toBe(true);
+}
