@@ -1,0 +1,86 @@
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { useEditor, type Editor } from '../support/editor';
+import { useModel } from '../support/fixtures';
+import { call, type Script } from '../support/model';
+import { chatPage } from './chat-page';
+
+const asks = (editor: Editor, text: string) => editor.page.locator('.quick-input-widget').filter({ hasText: text }).waitFor();
+
+async function answer(editor: Editor, question: string, text: string) {
+  await asks(editor, question);
+  await editor.answer(text);
+}
+
+test('a first run takes a key in two steps, and Add Model sets up a server that the composer then uses', async () => {
+  const script: Script = ({ text, step, results }) =>
+    !text.includes('lookup tool') ? 'Hello from mine.' : step === 0 ? call('lookup', { colour: 'teal' }) : `It is ${results[0]}.`;
+  const server = await useModel(script, { models: ['deepseek-small', 'other'] });
+  const editor = await useEditor();
+  const chat = await chatPage(editor);
+
+  // Nothing is sent before the switch of server, since this key is for the real DeepSeek.
+  await chat.part('welcome').getByRole('button', { name: /key/i }).click();
+  await asks(editor, 'API key for DeepSeek');
+  await editor.screenshot('models first key');
+  await editor.answer('sk-for-deepseek-only');
+  await chat.part('welcome').waitFor({ state: 'detached' });
+
+  await editor.palette('Shoal: Add Model');
+  await editor.quickPickRows.filter({ hasText: 'Ollama' }).waitFor();
+  await editor.screenshot('models servers');
+  await editor.quickInput.fill('Another');
+  await editor.pick('Another server');
+  await answer(editor, 'base URL', `${server.baseUrl}/`);
+  await answer(editor, 'API key for', 'sk-wrong');
+  await editor.dialog.filter({ hasText: 'refused the key' }).waitFor();
+  await editor.screenshot('models refused');
+  await editor.dialog.getByRole('button', { name: 'Enter Another Key' }).click();
+  await answer(editor, 'API key for', ` ${server.apiKey} `);
+  await editor.pick('deepseek-small');
+  await answer(editor, 'context window', '64000');
+  await editor.toast('deepseek-small is added and chosen').waitFor();
+  expect(server.requests).toHaveLength(2);
+
+  await editor.palette('Shoal: Choose Reasoning Effort');
+  await editor.pick('max');
+  await chat.button(/max/).waitFor();
+  await chat.send('Hi');
+  await chat.answer('Hello from mine.').waitFor();
+  expect(server.requests.at(-1)!.body).toMatchObject({ model: 'deepseek-small', reasoning_effort: 'max' });
+  expect(await editor.evaluate((vscode) => vscode.workspace.getConfiguration('shoal').get('models'))).toEqual({
+    'deepseek-small': { baseUrl: `${server.baseUrl}/`, model: 'deepseek-small', contextWindow: 64_000 },
+  });
+  await chat.button(/deepseek-small/).click();
+  await editor.quickPickRows.filter({ hasText: 'deepseek-v4-pro' }).waitFor();
+  await editor.screenshot('models choose');
+});
+
+test('a wrong key pauses until it is fixed, and a fan-out runs on a model from another extension', async () => {
+  const model = await useModel(() => 'The key works.');
+  const editor = await useEditor({
+    model,
+    env: { SHOAL_API_KEY: 'sk-wrong' },
+    files: { 'a.txt': 'fish-one', 'b.txt': 'fish-two' },
+    extensions: [join(import.meta.dirname, 'lm-provider')],
+  });
+  const chat = await chatPage(editor);
+  await chat.send('Hi');
+  await chat.request('refused the key').waitFor();
+  await editor.screenshot('models key pause');
+  await chat.decide('refused the key', /key/i);
+  await answer(editor, 'API key for', model.apiKey);
+  await chat.answer('The key works.').waitFor();
+  expect(model.refusals).toHaveLength(1);
+  expect(await chat.frame.locator('html').innerHTML()).not.toContain(model.apiKey);
+
+  await editor.command('shoal.newConversation');
+  await editor.palette('Shoal: Choose Model');
+  await editor.pick('scripted/perch');
+  await chat.button(/perch/).waitFor();
+  await chat.send('Survey the files');
+  await chat.answer('Merged fish-one and fish-two').waitFor();
+  expect(await chat.row(undefined, 'done').count()).toBe(2);
+  expect(model.requests).toHaveLength(1);
+  await editor.screenshot('models editor model');
+});
