@@ -19,7 +19,7 @@ export default defineConfig({
       project('harness', 'test/**/*.test.{ts,tsx}', { exclude: ['test/{e2e,backends,bench}/**'] }),
       project('e2e', 'test/e2e/**/*.test.ts', { ...withEditor, testTimeout: 240_000 }),
       project('pictures', 'test/**/*.pictures.ts', { ...withEditor, testTimeout: 240_000 }),
-      project('backends', 'test/backends/**/*.test.ts', { testTimeout: 180_000, fileParallelism: false }),
+      project('backends', 'test/backends/**/*.test.ts', { ...withEditor, testTimeout: 240_000 }),
       project('bench', 'test/bench/*.bench.ts', { ...withEditor, testTimeout: 600_000 }),
     ],
   },

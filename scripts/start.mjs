@@ -84,6 +84,7 @@ function prepareProfile() {
   if (existsSync(settings)) return;
   mkdirSync(join(settings, '..'), { recursive: true });
   const quiet = {
+    'chat.disableAIFeatures': true,
     'workbench.startupEditor': 'none',
     'workbench.secondarySideBar.defaultVisibility': 'hidden',
     'telemetry.telemetryLevel': 'off',
