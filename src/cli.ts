@@ -13,6 +13,7 @@ async function main(args: string[]): Promise<number> {
   }
   const settings = [await storedSettings(process.env), ...command.settings];
   if (command.name === 'run') return run(command, settings);
+  if (command.name === 'acp') return (await import('./acp')).serveAcp(settings).then(() => 0);
   const harness = createHarness({ settings });
   try {
     return await (await import('./cli/doctor')).doctor(harness);

@@ -55,6 +55,7 @@ export { type Model, ModelError, type ModelReply, type ModelRequest, type ModelS
 export type { ContextSource, Plugin, PluginContext, Role } from './core/plugin';
 export type { Provider, Turn, TurnEnd } from './core/provider';
 export { defineTool, type Tool, type ToolContext, type ToolResult } from './core/tool';
+export { type ShoalOptions, type ShoalProcess, type ShoalUpdate, startShoal } from './plugins/providers/external/start-shoal';
 export type { Answer, Ask, Ended, Event, Live } from './protocol/events';
 export type { Settings } from './protocol/settings';
 export type { AgentState, ConversationState } from './protocol/state';

@@ -121,7 +121,7 @@ export class Conversation {
     const old = this.log.read(seq);
     if (old.type !== 'message' || old.kind !== 'user') throw new Error('Only your own messages can be edited.');
     const agent = this.agent(old.agent);
-    if (agent.parent && !this.harness.subagents.get(agent.provider)?.capabilities.native) {
+    if (!this.harness.isNative(agent)) {
       throw new Error(`${agent.provider} keeps its own history, so its messages cannot be edited. Send a new one.`);
     }
     const draft = userMessage(this, agent, typeof message === 'string' ? { text: message } : message);

@@ -26,7 +26,7 @@ export async function endAgent(ctx: AgentContext): Promise<void> {
   const { log, harness, state } = conversation;
   const { outcome, error } = howItEnded(agent);
   if (agent.schema && !agent.value && agent.firstEnd === undefined && (outcome === 'done' || outcome === 'empty')) {
-    return demandValue(log, agent, agent.schema, harness.subagents.get(agent.provider)?.capabilities.native ?? false);
+    return demandValue(log, agent, agent.schema, harness.isNative(agent));
   }
 
   const { cwd } = ctx.rights;

@@ -1,6 +1,6 @@
 import { apply } from '../protocol/fold';
 import type { Settings } from '../protocol/settings';
-import { emptyState, FORMAT, LEAD } from '../protocol/state';
+import { type AgentState, emptyState, FORMAT, LEAD } from '../protocol/state';
 import { messageOf } from '../protocol/text';
 import { Conversation } from './conversation';
 import { Emitter } from './emitter';
@@ -78,6 +78,11 @@ export class Harness {
     const names = this.models.list().map((each) => each.name);
     if (names.length === 0) throw new Error('No model is set up. Run "Shoal: Add Model", or set SHOAL_BASE_URL and SHOAL_MODEL.');
     throw new Error(`There is no model "${name || this.settings.model}". The models are: ${names.join(', ')}.`);
+  }
+
+  /** Whether the agent runs on Shoal's own loop. */
+  isNative(agent: AgentState): boolean {
+    return !agent.parent || (this.subagents.get(agent.provider)?.capabilities.native ?? false);
   }
 
   isolation(name: string): Isolation {

@@ -61,7 +61,7 @@ export async function planChild(ctx: AgentContext, request: ChildRequest): Promi
     (await provider.unavailable?.());
   if (refusal) throw new Error(`Agent "${name}" cannot start: ${refusal}`);
 
-  const parentIsNative = harness.subagents.get(parent.provider)?.capabilities.native ?? !parent.parent;
+  const parentIsNative = harness.isNative(parent);
   if (inherits && !parentIsNative)
     throw new Error(`${parent.label} runs on ${parent.provider}, which keeps its own context, so it cannot be forked.`);
   if (native)

@@ -22,6 +22,8 @@ export function userMessage(
   if (!text.trim() && !attachments?.length && !images?.length) throw new Error('The message is empty.');
   if (chars > MOST_MESSAGE_CHARS)
     throw new Error('The message is over 20 million characters. Put the text in a file, and name the file.');
+  if (images?.length && !harness.isNative(agent))
+    throw new Error(`${agent.provider} takes only text here. Save the image in the workspace, and name its path.`);
   if (images?.length && !harness.findModel(agent.model)?.images)
     throw new Error('This model does not take images. Choose another, or remove them.');
   const stored = images?.map(({ mime, data }) => {
