@@ -96,6 +96,7 @@ test('a ralph loop turns a failing test green in its third round', async () => {
   });
   const editor = await useEditor({
     model,
+    height: 1100,
     files: {
       'sum.cjs': 'exports.sum = () => 0;\n',
       'test.cjs': "require('node:assert').equal(require('./sum.cjs').sum(2, 3), 5);\n",
@@ -103,9 +104,11 @@ test('a ralph loop turns a failing test green in its third round', async () => {
   });
   const chat = await chatPage(editor);
   await editor.palette('Start Ralph Loop');
-  await editor.answer('Make the sum test pass');
-  await editor.answer('node test.cjs');
-  await chat.card('round 3 of 64').waitFor();
+  for (const [step, answer] of ['Make the sum test pass', 'node test.cjs', '5'].entries()) {
+    await editor.page.getByText(`Start Ralph Loop (${step + 1}/3)`).waitFor();
+    await editor.answer(answer);
+  }
+  await chat.card('round 3 of 5').waitFor();
   await expect.poll(() => chat.part('round', 'Check failed').count(), { timeout: 60_000 }).toBe(2);
   await editor.treeItem(/Round 3/).waitFor();
   await editor.screenshot('ralph-running');
