@@ -8,9 +8,11 @@ export const root = fileURLToPath(new URL('../..', import.meta.url));
 
 /** Runs a program in the project's root, and exits with its code if it fails. */
 export function run(command, args, options = {}) {
-  const { status, error } = spawnSync(command, args, { cwd: root, stdio: 'inherit', ...options });
+  const { status, error, stderr } = spawnSync(command, args, { cwd: root, stdio: 'inherit', ...options });
   if (error) console.error(`Could not run ${command}: ${error.message}`);
-  if (status !== 0) process.exit(status ?? 1);
+  if (status === 0) return;
+  if (stderr) process.stderr.write(stderr);
+  process.exit(status ?? 1);
 }
 
 export const runNode = (args, options) => run(process.execPath, args, options);

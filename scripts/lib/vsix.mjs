@@ -14,7 +14,6 @@ export function vsixPath(target = HOST_TARGET) {
 export function ensurePackaged() {
   const sources = ['src', 'webview', 'media', 'l10n', 'scripts', 'esbuild.mjs', '.vscodeignore'];
   const manifests = ['package.json', 'package-lock.json', 'package.nls.json', 'package.nls.zh-cn.json'];
-  if (!isFresh(vsixPath(), [...sources, ...manifests]))
-    runNode(['scripts/package.mjs'], { stdio: ['ignore', 'ignore', 'inherit'] });
+  if (!isFresh(vsixPath(), [...sources, ...manifests])) runNode(['scripts/package.mjs'], { stdio: 'pipe' });
   return vsixPath();
 }
