@@ -1,11 +1,13 @@
 import * as z from 'zod';
 import { backendSettings } from './backend-settings';
+import { mcpSettings } from './mcp-settings';
 import { modelSettings } from './model-settings';
 import { PRESETS } from './presets';
 
 export const settingsSchema = z.strictObject({
   ...modelSettings,
   ...backendSettings,
+  ...mcpSettings,
   tools: z.record(z.string(), z.boolean()).default({}).describe('Whether the model is offered each tool.'),
   plugins: z
     .record(z.string(), z.union([z.boolean(), z.string().min(1)]))
