@@ -45,7 +45,7 @@ export interface ModelReply extends Partial<Spent> {
 export interface Model {
   /** What settings, the composer and the `model` input call it. */
   readonly name: string;
-  /** Models with one `server` share a rate limiter and a pause, and may read each other's reasoning. */
+  /** Models with one `server` share a rate limiter, and may read each other's reasoning. */
   readonly server: string;
   readonly contextWindow: number;
   readonly images?: boolean;

@@ -13,6 +13,8 @@ const MOST_EMPTY_RETRIES = 2;
 const FIRST_BACKOFF_MS = 500;
 const LONGEST_WAIT_MS = 600_000;
 const ROOM_FOR_A_REPLY = 8192;
+/** One for all servers: agents elsewhere would only pile up work for the one that is down. */
+const SERVER_PAUSE = 'server';
 
 type Request = Pick<ModelRequest, 'prompt' | 'messages' | 'effort' | 'maxOutput'>;
 type Sink = Omit<ModelSink, 'progress' | 'queued'>;
@@ -34,7 +36,7 @@ export async function withSlot<T>(ctx: AgentContext, model: Model, send: () => P
   if (queue) await noted(ctx, limiter.closedUntil ? 'retrying' : 'queued', limiter.closedUntil, queue);
   let pause;
   try {
-    pause = budgetPause(ctx, 'request') ?? (asks.isPaused(model.server) ? asks.pause(ctx, model.server) : undefined);
+    pause = budgetPause(ctx, 'request') ?? (asks.isPaused(SERVER_PAUSE) ? asks.pause(ctx, SERVER_PAUSE) : undefined);
     if (!pause) {
       const sent = await send();
       limiter.succeeded();
@@ -153,7 +155,7 @@ export class Retries {
       throw new Error(`${message} ${advice}`, { cause: error });
     }
     if (kind === 'key' || kind === 'balance')
-      return ctx.conversation.asks.pause(ctx, model.server, { kind: 'pause', cause: kind, message, model: model.name });
+      return ctx.conversation.asks.pause(ctx, SERVER_PAUSE, { kind: 'pause', cause: kind, message, model: model.name });
     // The limiter does the waiting, for everyone.
     if (kind === 'rate') return;
     if (++this.#failures > MOST_RETRIES) throw new Error(`${message} Gave up after ${MOST_RETRIES} retries.`, { cause: error });

@@ -5,7 +5,7 @@ import { ChatReader } from './chat-reader';
 import { chatBody } from './chat-request';
 import { type Endpoint, isWellFormedKey, type Key } from './endpoint';
 import { readEvents } from './event-stream';
-import { classify, Complaint, connectionFailure, howToSetKey } from './failure';
+import { classify, Complaint, connectionFailure } from './failure';
 import { createTransport, type WireResponse } from './transport';
 import type { Api, Metered } from './wire';
 
@@ -45,8 +45,8 @@ export class Client {
     private readonly openai: OpenAI,
   ) {}
 
-  static async create(endpoint: Endpoint, key: Key | undefined, inEditor: boolean): Promise<Client> {
-    const fix = howToSetKey(endpoint, inEditor, key);
+  /** `fix` tells the user how to give another key. */
+  static async create(endpoint: Endpoint, key: Key | undefined, inEditor: boolean, fix = ''): Promise<Client> {
     if (!key && endpoint.keyPage) throw new ModelError('key', `${endpoint.label} needs a key, from ${endpoint.keyPage}. ${fix}`);
     if (key && !isWellFormedKey(key.value))
       throw new ModelError('key', `The key for ${endpoint.label} has a line break or a character that no key has. ${fix}`);
@@ -93,8 +93,8 @@ export class Client {
     }
   }
 
-  async #send(method: 'get' | 'post', path: string, cancel: AbortSignal, body?: Buffer): Promise<WireResponse> {
-    const response = await this.openai.request({ method, path, body, fetchOptions: { cancel } as object }).asResponse();
+  async #send(method: 'get' | 'post', path: string, cancel: AbortSignal, pieces: Buffer[] = []): Promise<WireResponse> {
+    const response = await this.openai.request({ method, path, fetchOptions: { cancel, pieces } as object }).asResponse();
     this.#everAnswered = true;
     return response as unknown as WireResponse;
   }

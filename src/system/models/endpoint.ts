@@ -8,7 +8,7 @@ export interface Endpoint extends Server {
   name: string;
   model: string;
   baseUrl: string;
-  /** What keys, limiters and pauses belong to. */
+  /** What keys, limiters and reasoning belong to. */
   server: string;
   maxOutput?: number;
 }

@@ -88,12 +88,6 @@ export function kindOf(facts: string, status = 0): FailureKind {
   return RULES.find((rule) => (rule.status?.(status) ?? true) && (rule.text?.test(facts) ?? true))?.kind ?? 'transient';
 }
 
-export function howToSetKey(endpoint: Endpoint, inEditor: boolean, key?: Key): string {
-  if (inEditor) return 'Run "Shoal: Set API Key".';
-  const variable = key?.variable ?? endpoint.keyVariable;
-  return variable ? `Set ${variable} to a valid key.` : "Set SHOAL_API_KEY, or name a variable in the profile's keyVariable.";
-}
-
 export function classify(
   { body, status: sent, headers }: Complaint,
   endpoint: Endpoint,

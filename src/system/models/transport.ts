@@ -14,8 +14,8 @@ export interface WireResponse {
 
 export interface WireInit {
   method: string;
-  body?: Buffer;
-  /** Beside `signal`, which the client would wrap at a cost. */
+  /** These two pass the client by as fetch options: it would wrap `body` in a stream, and `signal` in another. */
+  pieces: Buffer[];
   cancel: AbortSignal;
 }
 
@@ -69,7 +69,13 @@ export async function createTransport(
         if (stale && !init.cancel.aborted) resolve(send(url, init));
         else reject(error);
       });
-      request.end(init.body);
+      if (init.pieces.length > 0)
+        request.setHeader(
+          'content-length',
+          init.pieces.reduce((sum, { length }) => sum + length, 0),
+        );
+      for (const piece of init.pieces) request.write(piece);
+      request.end();
       request.once(
         'close',
         onAbort(init.cancel, () => request.destroy(new Error('The request was cancelled.'))),

@@ -25,17 +25,17 @@ export interface Reader {
 
 export interface Api {
   path: string;
-  body(request: ModelRequest): Buffer;
+  body(request: ModelRequest): Buffer[];
   reader(sink: ModelSink): Reader;
 }
 
-const COMMA = Buffer.from(',');
+const NOTHING = Buffer.alloc(0);
 const END = Buffer.from(']}');
 
-/** The JSON of an object or array, without its brackets. A lone surrogate would make servers refuse every later request. */
+/** The members of an object or array as JSON, after a comma. A lone surrogate would make servers refuse every later request. */
 function inside(value: object): Buffer {
   const json = JSON.stringify(value, (_key, each: unknown) => (typeof each === 'string' ? each.toWellFormed() : each));
-  return Buffer.from(json.slice(1, -1));
+  return json.length > 2 ? Buffer.from(`,${json.slice(1, -1)}`) : NOTHING;
 }
 
 function cached<T extends object>(encode: (value: T) => object): (value: T) => Buffer {
@@ -56,20 +56,17 @@ interface Layout {
   items: (message: ModelMessage) => object[];
 }
 
+/** The body is a list of pieces, which go to the socket as they are: joining them would copy the whole context at each step. */
 export function bodyBuilder({ fields, list, ...layout }: Layout): Api['body'] {
   const [promptFields, promptItems, items] = [cached(layout.promptFields), cached(layout.promptItems), cached(layout.items)];
-  const joined = (pieces: Buffer[]): Buffer[] =>
-    pieces
-      .filter(({ length }) => length > 0)
-      .flatMap((piece) => [COMMA, piece])
-      .slice(1);
-  return (request) =>
-    Buffer.concat([
-      ...joined([Buffer.from(JSON.stringify(fields(request)).slice(0, -1)), promptFields(request.prompt)]),
-      Buffer.from(`,"${list}":[`),
-      ...joined([promptItems(request.prompt), ...request.messages.map(items)]),
-      END,
-    ]);
+  const opening = Buffer.from(`,"${list}":[`);
+  return (request) => {
+    const [first = NOTHING, ...rest] = [promptItems(request.prompt), ...request.messages.map(items)].filter(
+      ({ length }) => length,
+    );
+    const head = Buffer.from(JSON.stringify(fields(request)).slice(0, -1));
+    return [head, promptFields(request.prompt), opening, first.subarray(1), ...rest, END];
+  };
 }
 
 /** Servers refuse a history with arguments that do not parse. The call's result has told the model what was wrong. */

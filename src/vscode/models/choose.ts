@@ -32,7 +32,7 @@ export async function choose(session: Session, choice: { model: string } | { eff
 
 export function describeModel({ contextWindow, price }: Partial<EndpointModel['endpoint']>): string {
   const window = contextWindow && vscode.l10n.t('{0} tokens', formatTokens(contextWindow));
-  const cost = price?.output && vscode.l10n.t('${0} in, ${1} out per million', price.input, price.output);
+  const cost = price?.output && vscode.l10n.t('${0} in, ${1} out per million', price.input.toFixed(2), price.output.toFixed(2));
   return [window, cost].filter(Boolean).join(' · ');
 }
 

@@ -31,7 +31,7 @@ async function secondRequest(profile: object, effort = '') {
   const { conversation } = await useNotes(() => '', { settings: { model: 'mine', effort, models }, plugins: { odd } });
   expect((await conversation.run('Go')).text).toBe('Done.');
   const { body, headers } = server.requests[1]!;
-  const schema = body.tools.find((tool: any) => tool.function?.name === 'odd')?.function.parameters;
+  const schema = body.tools.find((tool: { function?: { name: string } }) => tool.function?.name === 'odd')?.function.parameters;
   return { body, headers, schema, reply: body.messages?.at(-2), spent: conversation.state.spent };
 }
 
