@@ -78,8 +78,8 @@ function liveWork({ conversation: { state }, agent }: AgentContext): string[] {
 async function askForNotes(ctx: AgentContext, model: Model, entries: string[], window: number, tokens: number): Promise<string> {
   const [first = '', ...rest] = entries;
   const retries = new Retries(ctx);
+  let size = Math.min(MOST_TRANSCRIPT_TOKENS, window / 2);
   for (let overflows = 0; ;) {
-    const size = Math.min(MOST_TRANSCRIPT_TOKENS, Math.min(window, model.contextWindow) / 2) / 2 ** overflows;
     // The first entry may be an earlier summary, which stands for everything before it.
     const opening = shorten(first, rest.length > 0 ? size / 2 : size);
     const transcript = `${opening}\n\n${squeeze(rest, size - textTokens(opening))}`;
@@ -104,7 +104,8 @@ async function askForNotes(ctx: AgentContext, model: Model, entries: string[], w
       return notes.trim() ? shorten(notes.trim(), tokens) : squeeze(entries, tokens);
     } catch (error) {
       const overflowed = error instanceof ModelError && error.kind === 'overflow' && ++overflows <= MOST_OVERFLOWS;
-      if (!overflowed) await retries.after(error, model);
+      if (overflowed) size = Math.min(textTokens(transcript), model.contextWindow) / 2;
+      else await retries.after(error, model);
     } finally {
       ctx.conversation.activity(ctx.agent.id)?.setNote(undefined);
     }

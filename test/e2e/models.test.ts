@@ -58,9 +58,12 @@ test('a first run takes a key in two steps, and Add Model sets up a server that 
 
 test('a wrong key pauses until it is fixed, and a fan-out runs on a model from another extension', async () => {
   const model = await useModel(() => 'The key works.');
+  // The scripted model plays VS Code's proxy too. The address is its own, spelt so that it does not look like loopback.
+  const address = model.baseUrl.replace('127.0.0.1', '[::ffff:7f00:1]');
   const editor = await useEditor({
     model,
-    env: { SHOAL_API_KEY: 'sk-wrong' },
+    env: { SHOAL_API_KEY: 'sk-wrong', SHOAL_BASE_URL: address },
+    settings: { 'http.proxy': model.origin },
     files: { 'a.txt': 'fish-one', 'b.txt': 'fish-two' },
     extensions: [join(import.meta.dirname, 'lm-provider')],
   });
@@ -72,6 +75,7 @@ test('a wrong key pauses until it is fixed, and a fan-out runs on a model from a
   await answer(editor, 'API key for', model.apiKey);
   await chat.answer('The key works.').waitFor();
   expect(model.refusals).toHaveLength(1);
+  expect(model.requests[0]!.path).toMatch(/^http:\/\/.*ffff/);
   expect(await chat.frame.locator('html').innerHTML()).not.toContain(model.apiKey);
 
   await editor.command('shoal.newConversation');

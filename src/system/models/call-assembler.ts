@@ -123,7 +123,7 @@ export class CallAssembler {
   #flush(isReady: (call: Pending, isLast: boolean) => boolean): void {
     for (let call; (call = this.#calls[this.#next]) && isReady(call, this.#next === this.#calls.length - 1); this.#next++) {
       const { id, name, args, echoes } = call;
-      if (echoes && (args.isBlank || (id && args.text === echoes.args.text))) echoes.signature ??= call.signature;
+      if (echoes && (args.isBlank || ((id ?? echoes.id) && args.text === echoes.args.text))) echoes.signature ??= call.signature;
       else if (name) {
         call.started = id && !this.#ids.has(id) ? id : `call_${crypto.randomUUID().replaceAll('-', '').slice(0, 24)}`;
         this.#ids.add(call.started);

@@ -81,7 +81,7 @@ export class ChatReader implements Reader {
 
   #readDelta({ content, refusal, reasoning_content, reasoning, reasoning_details, tool_calls }: Delta): void {
     if (reasoning_content) this.sink.reasoning(reasoning_content);
-    else if (reasoning) {
+    else if (reasoning && typeof reasoning === 'string') {
       this.#field = 'reasoning';
       this.sink.reasoning(reasoning);
     }

@@ -107,6 +107,10 @@ export class Client {
       return this.#explain(new Complaint(body ?? message.replace(/^\d+ /, ''), status, headers));
     }
     if (error instanceof Complaint) return classify(error, this.endpoint, this.key, this.fix);
+    if (error instanceof TypeError || error instanceof SyntaxError) {
+      const advice = 'Check that the base URL is that of an OpenAI-compatible API.';
+      return new ModelError('fatal', `${this.endpoint.label} sent a reply that Shoal cannot read (${error.message}). ${advice}`);
+    }
     return isSystemError(error) ? connectionFailure(error, this.endpoint, true) : error;
   }
 }

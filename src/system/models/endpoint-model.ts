@@ -50,7 +50,7 @@ export class EndpointModel implements Model {
   async #connect(): Promise<Client> {
     const [{ Client }, key] = await Promise.all([import('./client'), findKey(this.host, this.endpoint)]);
     const inEditor = this.host.editor !== undefined;
-    const variable = key?.variable ?? this.endpoint.keyVariable ?? (this.isDefault && 'SHOAL_API_KEY');
+    const variable = key?.variable ?? this.endpoint.keyVariable ?? (this.endpoint.takesDefaultKey && 'SHOAL_API_KEY');
     const fix = variable ? `Set ${variable} to a valid key.` : "Name the variable that holds one in the profile's keyVariable.";
     return Client.create(this.endpoint, key, inEditor, inEditor ? 'Run "Shoal: Set API Key".' : fix);
   }

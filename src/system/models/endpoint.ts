@@ -11,6 +11,8 @@ export interface Endpoint extends Server {
   /** What keys, limiters and reasoning belong to. */
   server: string;
   maxOutput?: number;
+  /** SHOAL_API_KEY is meant for its server. */
+  takesDefaultKey?: boolean;
 }
 
 export interface Key {
@@ -63,35 +65,37 @@ function variable(env: Host['env'], name: string): string | undefined {
   return env[name]?.trim() || undefined;
 }
 
-/** Throws when SHOAL_BASE_URL is no URL, rather than fall back on another server. */
-function serverFromEnv(env: Host['env']): Pick<Profile, 'baseUrl' | 'preset'> {
+/** The model that the variables name. Throws rather than guess, since SHOAL_API_KEY goes to its server. */
+function fromVariables(env: Host['env'], named: Endpoint[]): Endpoint | undefined {
   const baseUrl = variable(env, 'SHOAL_BASE_URL');
+  const given = variable(env, 'SHOAL_MODEL');
+  if (!baseUrl && !given) return undefined;
   const problem = baseUrl && baseUrlProblem(baseUrl);
   if (problem) throw new Error(`SHOAL_BASE_URL is not usable. ${problem}.`);
-  return baseUrl ? { baseUrl } : { preset: STOCK.preset };
+  const model = given ?? STOCK.models[0];
+  // A profile for the same model on the same server says more about it than the variables can.
+  const profile = named.find(({ name, server }) => name === model && (!baseUrl || server === serverOf(baseUrl)));
+  if (!profile && !baseUrl && !SERVERS[STOCK.preset].modelIds?.test(model))
+    throw new Error(`SHOAL_MODEL is "${model}", which names no profile. Set SHOAL_BASE_URL to its server.`);
+  return profile ?? resolveEndpoint(model, { baseUrl, model });
 }
 
 /** The first is the default. */
 export function listEndpoints(env: Host['env'], profiles: Record<string, Profile>): Endpoint[] {
   const named = Object.entries(profiles).map(([name, profile]) => resolveEndpoint(name, profile));
-  const where = serverFromEnv(env);
-  const model = variable(env, 'SHOAL_MODEL');
-  const stock = where.baseUrl ? [] : STOCK.models.map((id) => resolveEndpoint(id, { ...where, model: id }));
-  const id = model ?? STOCK.models[0];
-  const profile = where.baseUrl ? undefined : named.find(({ name }) => name === model);
-  const first = (model ?? where.baseUrl) ? [profile ?? resolveEndpoint(id, { ...where, model: id })] : [];
-  // A profile for the same model on the same server says more about it than the variables can.
-  const described = first.map((each) => named.find(({ name, server }) => name === each.name && server === each.server) ?? each);
-  const all = [...described, ...named, ...stock];
-  return all.filter((endpoint) => all.find(({ name }) => name === endpoint.name) === endpoint);
+  const first = fromVariables(env, named);
+  const stock = variable(env, 'SHOAL_BASE_URL') ? [] : STOCK.models.map((model) => resolveEndpoint(model, { model }));
+  const all = [...(first ? [first] : []), ...named, ...stock];
+  return all
+    .filter((endpoint, position) => all.findIndex(({ name }) => name === endpoint.name) === position)
+    .map((endpoint) => ({ ...endpoint, takesDefaultKey: endpoint.server === (first ?? stock[0])?.server }));
 }
 
 /** A saved key wins over a variable, so that a wrong variable can be put right without a restart. */
-export async function findKey(host: Host, { server, keyVariable }: Endpoint): Promise<Key | undefined> {
+export async function findKey(host: Host, { server, keyVariable, takesDefaultKey }: Endpoint): Promise<Key | undefined> {
   const saved = (await host.secret(secretName(server)))?.trim();
   if (saved) return { value: saved };
-  const isDefaultServer = resolveEndpoint('', { ...serverFromEnv(host.env), model: '' }).server === server;
-  for (const name of [isDefaultServer && 'SHOAL_API_KEY', keyVariable]) {
+  for (const name of [takesDefaultKey && 'SHOAL_API_KEY', keyVariable]) {
     const value = name && variable(host.env, name);
     if (name && value) return { value, variable: name };
   }

@@ -44,6 +44,7 @@ test.each<[string, Reply, RegExp]>([
   ['a web page', raw('<!doctype html>\n<p>Welcome</p>'), /web page.*base URL/],
   ['a redirect', fail(307, '', { headers: { location: '/elsewhere' } }), /points to \/elsewhere/],
   ["llama.cpp's parse failure", fail(500, 'Failed to parse tool call arguments as JSON'), /Failed to parse/],
+  ['a reply of another shape', raw({ choices: [{ delta: { tool_calls: 7 } }] }), /cannot read.*OpenAI-compatible/],
   ['a content filter', raw(end('content_filter')), /content_filter/],
 ])('%s fails at once, and the conversation goes on', async (_name, reply, message) => {
   const { conversation, model } = await useNotes(inTurn(reply, 'Done.'));

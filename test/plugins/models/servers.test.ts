@@ -198,6 +198,16 @@ test('the default is what the variables name, else the first profile, else DeepS
   expect(names({ SHOAL_BASE_URL: 'http://a.example', SHOAL_MODEL: 'x' }, models)).toEqual(['x', 'mine']);
 });
 
+test('SHOAL_API_KEY goes only to the server that the variables name', () => {
+  const takers = (env: Host['env']) =>
+    listEndpoints(env, { mine: { preset: 'openai', model: 'm' } }).flatMap(({ name, takesDefaultKey }) =>
+      takesDefaultKey ? name : [],
+    );
+  expect(takers({})).toEqual(['deepseek-flash', 'deepseek-v4-pro']);
+  expect(takers({ SHOAL_MODEL: 'mine' })).toEqual(['mine']);
+  expect(() => takers({ SHOAL_MODEL: 'gpt-6-sol' })).toThrow(/Set SHOAL_BASE_URL/);
+});
+
 test('a URL outranks a model id in choosing the dialect, and only DeepSeek’s own has off-peak prices', () => {
   const at = (baseUrl: string) => resolveEndpoint('', { baseUrl, model: 'deepseek-flash' });
   expect(at('http://127.0.0.1:11434/v1')).toMatchObject({ contextWindow: 4096, price: { input: 0 } });

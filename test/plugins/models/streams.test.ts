@@ -29,6 +29,7 @@ describe('calls are assembled from', () => {
     ],
     ['the id and name on every delta', ['{"text"', ':"a"}', ''].map((args) => whole(args, { index: 0, id: 'a' })), [a]],
     ['a call repeated whole', [whole(A, { index: 0, id: 'a' }), whole(A, { index: 0, id: 'a' })], [a]],
+    ['a call repeated without its id', [whole(A, { index: 0, id: 'a' }), whole(A, { index: 0 })], [a]],
     ['a new id on every delta', [whole('{"text"', { index: 0, id: 'a' }), fragment({ index: 0, id: 'b', args: ':"a"}' })], [a]],
     ['an index that counts fragments', [whole('{"text"', { index: 0, id: 'a' }), fragment({ index: 1, args: ':"a"}' })], [a]],
     ['a name that comes last', [fragment({ index: 0, id: 'a', args: A }), fragment({ index: 0, name: 'note' })], [a]],
