@@ -7,7 +7,7 @@ export interface TextEdit {
 
 /** What file tools need from an editor. Paths are absolute. Nothing here moves the focus. */
 export interface Editor {
-  /** The text of a document that has unsaved changes. */
+  /** The text of a document that has unsaved changes, or that the user is typing in. */
   unsavedText(path: string): string | undefined;
   /**
    * Edits an open document and saves it. `plan` gets the text as it is at that moment, again if the user types in between.

@@ -19,6 +19,19 @@ test('the edits cover whole lines, and turn one text into the other', () => {
   );
 });
 
+test('scattered edits of a long text are found exactly', () => {
+  const lines = Array.from({ length: 30_000 }, (_, k) => `line ${k}\n\n`);
+  fc.assert(
+    fc.property(fc.uniqueArray(fc.nat(lines.length - 1), { size: 'medium' }), (places) => {
+      const [before, after] = [lines.join(''), lines.map((line, k) => (places.includes(k) ? `new\n${line}` : line)).join('')];
+      const edits = diffLines(before, after);
+      expect(edits.map(({ text }) => text)).toEqual(places.map(() => 'new\n'));
+      expect(applyEdits(before, edits) === after).toBe(true);
+    }),
+    { seed: 1, numRuns: 15 },
+  );
+});
+
 test('another program can apply the hunks', () => {
   fc.assert(
     fc.property(text, text, text, text, (old, now, middle, end) => {

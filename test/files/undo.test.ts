@@ -128,6 +128,15 @@ test('a missing snapshot is an error, and deletes nothing', async () => {
   expect([text('a.txt'), text('made.txt')]).toEqual(['A', 'made']);
 });
 
+test('does not follow a folder that has become a symlink', async () => {
+  const { lead, conversation, path } = await useAgents({ files: { 'docs/a.txt': 'a' } });
+  const elsewhere = useFolder();
+  await lead(remove('docs'));
+  symlinkSync(elsewhere, path('docs'));
+  expect((await turnChanges(conversation, {}, 'undo')).failures).toHaveLength(1);
+  expect(readdirSync(elsewhere)).toEqual([]);
+});
+
 test('snapshots are stored once, and the oldest go at the cap', async () => {
   const folder = useFolder();
   const snapshots = new Snapshots(folder, 250);

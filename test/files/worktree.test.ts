@@ -16,7 +16,7 @@ import { turnChanges } from '../../src/system/changes/undo';
 import { resolveKept } from '../../src/system/worktrees';
 import { useFolder, writeFiles, type Files } from '../support/fixtures';
 import type { SetupOptions } from '../support/harness';
-import { fail, gate, silence } from '../support/model';
+import { call, fail, gate, silence } from '../support/model';
 import { bash, commitAll, edit, git, numbered, read, remove, useAgents, write } from './support';
 
 async function useRepository(files: Files, options: SetupOptions = {}) {
@@ -223,6 +223,20 @@ test("keeps the user's line endings when git converts them, and reads submodules
   const brief = plan(bash('cat sub/lib.txt'), edit('a.txt', 'b', 'b\nc'));
   expect(await one(isolated(brief.prompt))).toContain('changed a.txt;');
   expect([brief.results[0], text('a.txt')]).toEqual([expect.stringContaining('library'), 'a\nb\nc\n']);
+});
+
+test('children that start together keep the order of their calls', async () => {
+  const { lead, plan, conversation } = await useRepository({});
+  const labels = ['A', 'B', 'C', 'D', 'E'];
+  await lead(labels.map((description) => call('subagent', { description, prompt: plan().prompt, isolation: 'worktree' })));
+  expect(conversation.lead.children.map((id) => conversation.agent(id).label)).toEqual(labels);
+});
+
+test('a worktree that was deleted by hand is reported', async () => {
+  const { one, plan, isolated, conversation, workspace } = await useRepository({ 'a.txt': 'a' });
+  const vanish = () => (rmSync(conversation.agent('a1').worktree!.cwd, { recursive: true }), 'Done.');
+  expect(await one(isolated(plan(write('b.txt', 'b'), vanish).prompt))).toContain('deleted outside Shoal');
+  expect([readdirSync(workspace).sort(), worktreeCount(workspace)]).toEqual([['.git', 'a.txt'], 1]);
 });
 
 test('outside git, the error says what to do', async () => {

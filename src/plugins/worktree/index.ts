@@ -6,8 +6,9 @@ export const worktree: Plugin = (ctx) => {
   ctx.isolations.register({
     name: 'worktree',
     async check(parent) {
-      // git runs the filters that the repository's own configuration names.
-      if (!parent.host.trusted) throw new Error('A worktree needs a trusted workspace. Leave "isolation" out.');
+      // Making one writes to .git, and runs the filters that an untrusted repository's configuration could name.
+      if (parent.rights.preset === 'read-only')
+        throw new Error('With read-only rights there is nothing to isolate. Leave "isolation" out.');
       await (await worktrees()).findRepository(parent);
     },
     enter: async (child) => (await worktrees()).enter(child),

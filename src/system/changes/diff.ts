@@ -3,6 +3,8 @@ import type { TextEdit } from '../../core/editor';
 
 /** Past this many moved or repeated lines, the whole changed stretch counts as one edit. */
 const MOST_EDIT_LENGTH = 1000;
+const MOST_UNCUT_CHARS = 100_000;
+const ANCHOR_CHARS = 200;
 const CONTEXT_LINES = 3;
 
 const splitLines = (text: string): string[] => text.match(/[^\n]*\n|[^\n]+/g) ?? [];
@@ -48,16 +50,43 @@ function keptLines(old: string[], now: string[]): [number, number][] {
 }
 
 /** The edits of whole lines that turn one text into the other, in order. */
-export function diffLines(before: string, after: string): TextEdit[] {
+export function diffLines(before: string, after: string, offset = 0): TextEdit[] {
   if (before === after) return [];
   const { head, tail } = sharedEnds(before, after);
   const start = head === 0 ? 0 : before.lastIndexOf('\n', head - 1) + 1;
   const startsLine = (text: string): boolean => text.length - tail === start || text[text.length - tail - 1] === '\n';
   const nextLine = before.indexOf('\n', before.length - tail) + 1 || before.length;
   const shared = startsLine(before) && startsLine(after) ? tail : before.length - nextLine;
-  const old = splitLines(before.slice(start, before.length - shared));
-  const now = splitLines(after.slice(start, after.length - shared));
+  const [old, now] = [before.slice(start, before.length - shared), after.slice(start, after.length - shared)];
+  const cut = old.length > MOST_UNCUT_CHARS ? commonCut(old, now) : undefined;
+  if (!cut) return diffEachLine(splitLines(old), splitLines(now), offset + start);
+  return [
+    ...diffLines(old.slice(0, cut.old), now.slice(0, cut.now), offset + start),
+    ...diffLines(old.slice(cut.old), now.slice(cut.now), offset + start + cut.old),
+  ];
+}
 
+/** The start of a passage near the middle that each text has once. Cut there, long equal stretches are passed over unsplit. */
+function commonCut(old: string, now: string): { old: number; now: number } | undefined {
+  for (const fraction of [0.5, 0.4, 0.6]) {
+    const at = old.indexOf('\n', old.length * fraction);
+    const passage = old.slice(at, at + ANCHOR_CHARS);
+    const found = passage.length === ANCHOR_CHARS ? now.indexOf(passage) : -1;
+    // One that has moved far would put all that it passed on the wrong side.
+    const inPlace = Math.abs(found - at) <= Math.abs(now.length - old.length) + MOST_UNCUT_CHARS / 4;
+    if (
+      found >= 0 &&
+      inPlace &&
+      old.indexOf(passage) === at &&
+      !old.includes(passage, at + 1) &&
+      !now.includes(passage, found + 1)
+    )
+      return { old: at + 1, now: found + 1 };
+  }
+  return undefined;
+}
+
+function diffEachLine(old: string[], now: string[], start: number): TextEdit[] {
   const edits: TextEdit[] = [];
   let [i, j, at] = [0, 0, start];
   for (const [keptOld, keptNow] of [...keptLines(old, now), [old.length, now.length] as const]) {

@@ -5,6 +5,7 @@ import type { Draft } from '../../protocol/events';
 import { LEAD } from '../../protocol/state';
 import { messageOf } from '../../protocol/text';
 import { lineage } from '../../protocol/tree';
+import { canonicalEntry } from '../files/canonical';
 import { type Content, sameContent, sameFile } from '../files/content';
 import { namePaths } from '../files/paths';
 import { mergeContent } from './merge';
@@ -58,7 +59,7 @@ function units(changes: Change[]): Change[][] {
 
 /** Returns the changes that it turned, or undefined on a conflict. */
 function turnUnit(conversation: Conversation, unit: Change[], direction: Direction): Promise<Change[] | undefined> {
-  const { editor } = conversation.harness.host;
+  const { editor, roots } = conversation.harness.host;
   const undone = direction === 'undo';
   return withFiles(editor, [...byPath(unit).keys()], async (files) => {
     // A second click may have waited here behind the first.
@@ -66,6 +67,10 @@ function turnUnit(conversation: Conversation, unit: Change[], direction: Directi
     const updates: Update[] = [];
     for (const file of files) {
       const edits = due.filter(({ path }) => path === file.path);
+      // An undo passes no gate, so it writes only where the change itself was allowed.
+      const scratch = conversation.log.file.scratch(edits[0]?.agent ?? LEAD);
+      if ((await canonicalEntry({ roots, scratch }, file.path)) !== file.path)
+        throw new Error('Its folder has become a symlink.');
       const next = await replay(conversation, file.content, edits, direction);
       if (next === undefined) return undefined;
       const same = next?.mode === undefined ? sameContent : sameFile;

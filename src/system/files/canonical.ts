@@ -4,8 +4,10 @@ import type { Rights } from '../../core/policy';
 import { realFolder, realLocation } from '../policy/paths';
 import { isInside } from './paths';
 
+type Folders = Pick<Rights, 'roots' | 'scratch'>;
+
 /** With every symlink resolved, except those in the workspace's own path: the editor knows its files by that. */
-export async function canonicalPath({ roots, scratch }: Rights, path: string): Promise<string> {
+export async function canonicalPath({ roots, scratch }: Folders, path: string): Promise<string> {
   const real = await realLocation(path);
   for (const root of [...roots, scratch]) {
     const realRoot = await realFolder(root);
@@ -15,6 +17,6 @@ export async function canonicalPath({ roots, scratch }: Rights, path: string): P
 }
 
 /** The same, but a symlink at the end stands for itself. */
-export async function canonicalEntry(rights: Rights, path: string): Promise<string> {
+export async function canonicalEntry(rights: Folders, path: string): Promise<string> {
   return join(await canonicalPath(rights, dirname(path)), basename(path));
 }

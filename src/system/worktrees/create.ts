@@ -1,5 +1,6 @@
 import { copyFile, mkdir, readFile, realpath, stat, utimes, writeFile } from 'node:fs/promises';
 import { basename, join, resolve } from 'node:path';
+import type { Host } from '../../core/host';
 import { requireCwd } from '../../core/policy';
 import type { AgentContext } from '../../core/tool';
 import { ifMissing } from '../errors';
@@ -34,10 +35,9 @@ function ifRefused(error: unknown): undefined {
   throw error;
 }
 
-export async function findRepository({ rights, host, signal }: AgentContext): Promise<Repository> {
-  const cwd = requireCwd(rights);
+async function locate(cwd: string, host: Host): Promise<Repository> {
   const remedy = 'Leave "isolation" out, and give each subagent files of its own.';
-  const options = { cwd, host, signal };
+  const options = { cwd, host };
   const answer = await git(
     ['rev-parse', '--show-toplevel', '--absolute-git-dir', '--git-common-dir', '--show-prefix'],
     options,
@@ -49,6 +49,16 @@ export async function findRepository({ rights, host, signal }: AgentContext): Pr
   if (prefix && (await git(['check-ignore', '.'], options).catch(ifRefused)))
     throw new Error(`The git repository at ${top} ignores ${cwd}, so a worktree would be empty. ${remedy}`);
   return { top: resolve(top), gitDir, commonDir: resolve(await realpath(cwd), commonDir), prefix };
+}
+
+const locating = new Map<string, Promise<Repository>>();
+
+/** Children that start together share one answer, and so keep the order of their calls. */
+export function findRepository({ rights, host }: AgentContext): Promise<Repository> {
+  const cwd = requireCwd(rights);
+  const answer = locating.get(cwd) ?? locate(cwd, host).finally(() => locating.delete(cwd));
+  locating.set(cwd, answer);
+  return answer;
 }
 
 /** git trusts an entry's size and time only when they are older than the index, so a copy must not look newer. */
@@ -118,15 +128,16 @@ export async function createWorktree(parent: AgentContext, layout: Layout): Prom
     await git(['worktree', 'add', '--quiet', '--detach', '--no-checkout', top, commit], options);
   });
   const gitDir = resolve(top, (await readFile(join(top, '.git'), 'utf8')).replace(/^gitdir: /, '').trim());
+  const bare = (paths: string[]): string[] => paths.map((path) => path.replace(/\/$/, ''));
+  const start: Start = { top, gitDir, dependencies: bare(ignored), repositories: bare([...nested, ...modules]) };
+  await writeFile(layout.start, JSON.stringify(start));
+
   const checkout = [...WHOLE_INDEX, '-c', 'checkout.workers=0', 'reset', '--hard', '--quiet', '--no-recurse-submodules'];
   await git(checkout, { ...options, cwd: top });
   await copyIndex(join(gitDir, 'index'), layout.index);
 
-  const bare = (paths: string[]): string[] => paths.map((path) => path.replace(/\/$/, ''));
-  const start: Start = { top, gitDir, dependencies: bare(ignored), repositories: bare([...nested, ...modules]) };
   await Promise.all([...start.dependencies, ...start.repositories].map((folder) => mirror(folder, repository.top, top)));
   const cwd = resolve(top, repository.prefix);
   await mkdir(cwd, { recursive: true });
-  await writeFile(layout.start, JSON.stringify(start));
   return { cwd, huge };
 }

@@ -11,7 +11,6 @@ import { SCHEME } from './scheme';
 /** A file in the diff editor. An absent side means that there was no file. */
 export type Comparison = [file: vscode.Uri, left: vscode.Uri | undefined, right: vscode.Uri | undefined];
 
-/** It names all that is needed, so that a diff comes back after a reload. */
 export function snapshotUri({ id }: Conversation, path: string, snapshot: string | null | undefined): vscode.Uri | undefined {
   return snapshot ? vscode.Uri.file(path).with({ scheme: SCHEME, query: `${id}/${snapshot}` }) : undefined;
 }
@@ -19,7 +18,6 @@ export function snapshotUri({ id }: Conversation, path: string, snapshot: string
 export async function snapshotText(session: Session, { query }: vscode.Uri): Promise<string> {
   const [id, snapshot] = query.split('/');
   if (!snapshot) return '';
-  await session.restored;
   const conversation = session.harness.conversations().find((each) => each.id === id);
   if (!conversation) throw new Error(vscode.l10n.t('Open the conversation that made this change to see it.'));
   const content = await snapshotsOf(conversation).load(snapshot);

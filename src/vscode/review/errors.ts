@@ -31,7 +31,7 @@ export class ErrorWatcher implements vscode.Disposable {
 
   watch(path: string): ReturnType<Editor['watchErrors']> {
     this.#watches.get(path)?.();
-    const document = documentAt(path, 'open');
+    const document = documentAt(path);
     const uri = document?.uri ?? vscode.Uri.file(path);
     let known = errorsIn(uri);
     const news = (): string[] => {

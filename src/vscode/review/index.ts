@@ -1,7 +1,7 @@
 import * as vscode from 'vscode';
 import { showError } from '../messages';
 import type { Session, Target } from '../session';
-import { editDocument, unsavedText } from './documents';
+import { Documents } from './documents';
 import { ErrorWatcher } from './errors';
 import { SCHEME } from './scheme';
 
@@ -9,10 +9,16 @@ const commands = (): Promise<typeof import('./commands')> => import('./commands'
 
 export function register(session: Session): vscode.Disposable {
   const errors = new ErrorWatcher();
-  session.host.editor = { unsavedText, edit: editDocument, watchErrors: (path) => errors.watch(path) };
+  const documents = new Documents();
+  session.host.editor = {
+    unsavedText: (path) => documents.unsavedText(path),
+    edit: (path, plan) => documents.edit(path, plan),
+    watchErrors: (path) => errors.watch(path),
+  };
   const names = ['showChanges', 'showChange', 'undo', 'redo', 'mergeWorktree', 'discardWorktree'] as const;
   return vscode.Disposable.from(
     errors,
+    documents,
     vscode.workspace.registerTextDocumentContentProvider(SCHEME, {
       provideTextDocumentContent: async (uri) => (await import('./diffs')).snapshotText(session, uri),
     }),
