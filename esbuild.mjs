@@ -27,7 +27,10 @@ const node = {
   target: 'node20',
   outdir: 'dist',
   format: 'esm',
+  splitting: true,
   write: false,
+  // Several packages bring their own version of its tables. One copy serves them all.
+  alias: { 'iconv-lite': './node_modules/iconv-lite' },
   // The CommonJS build of jsonc-parser hides its imports from bundlers.
   mainFields: ['module', 'main'],
   // The Claude Agent SDK is not ours to redistribute.
@@ -41,10 +44,7 @@ const workers = readdirSync('src', { recursive: true })
 rmSync('dist', { recursive: true, force: true });
 mkdirSync('dist');
 const builds = await Promise.all([
-  build({ ...node, entryPoints: ['src/cli.ts', 'src/sdk.ts', 'src/extension.ts'].filter(existsSync), splitting: true }).then(
-    writeAsCommonJs,
-  ),
-  build({ ...node, entryPoints: workers }).then(writeAsCommonJs),
+  build({ ...node, entryPoints: ['src/cli.ts', 'src/sdk.ts', 'src/extension.ts', ...workers] }).then(writeAsCommonJs),
   build({
     ...common,
     entryPoints: ['webview/chat.tsx', 'webview/trajectory.tsx'].filter(existsSync),
@@ -62,12 +62,11 @@ const builds = await Promise.all([
   process.exit(1);
 });
 
-if (existsSync('dist/cli.js')) chmodSync('dist/cli.js', 0o755);
+chmodSync('dist/cli.js', 0o755);
 for (const [name, source] of Object.entries(WASM)) copyFileSync(source, join('dist', name));
 writeFileSync('dist/package.json', '{ "type": "commonjs" }\n');
 writeNotices('dist/THIRD-PARTY-NOTICES.txt', [
   ...builds.flatMap(({ metafile }) => Object.keys(metafile.inputs)),
   ...Object.values(WASM),
 ]);
-if (!process.argv.includes('--no-types') && existsSync('src/sdk.ts'))
-  runBin('typescript', 'tsc', ['-p', 'scripts/build/tsconfig.types.json']);
+if (!process.argv.includes('--no-types')) runBin('typescript', 'tsc', ['-p', 'scripts/build/tsconfig.types.json']);

@@ -7,6 +7,11 @@ import { basename } from 'node:path';
 /** Imports of chunks, built-ins and the editor. One with a computed path stays a real `import()`. */
 const LAZY_IMPORT = /\bimport\("(\.\/[^"]+|node:[^"]+|vscode)"\)/g;
 
+function isMostlyLibraries({ bytes, inputs }) {
+  const own = Object.entries(inputs).filter(([path]) => path.startsWith('src/'));
+  return own.reduce((sum, [, { bytesInOutput }]) => sum + bytesInOutput, 0) < bytes / 20;
+}
+
 export async function writeAsCommonJs({ outputFiles, metafile }) {
   const packages = Object.entries(metafile.outputs).filter(([, { entryPoint }]) => metafile.inputs[entryPoint]?.format === 'cjs');
   const defaultOnly = new Set(packages.map(([path]) => `./${basename(path)}`));
@@ -26,7 +31,8 @@ export async function writeAsCommonJs({ outputFiles, metafile }) {
         platform: 'node',
         target: 'node20',
         logLevel: 'error',
-        // Names stay, for the sake of stack traces and profiles.
+        // Shoal's own names stay, for the sake of stack traces and profiles.
+        minifyIdentifiers: isMostlyLibraries(metafile.outputs[`dist/${basename(path)}`]),
         minifySyntax: true,
         minifyWhitespace: true,
         lineLimit: 200,

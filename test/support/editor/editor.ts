@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import type { FrameLocator, Page } from 'playwright-core';
+import { vi } from 'vitest';
 import { removeFolder } from '../folders';
 import type { EditorWindow } from './code-server';
 import type { HostFunction } from './driver';
@@ -84,8 +85,10 @@ export class Editor {
 
   /** Clicks one of the buttons that a tree row shows under the pointer. */
   async treeAction(item: Text, action: Text) {
-    await this.treeItem(item).hover();
-    await this.treeItem(item).getByRole('button', { name: action }).click();
+    const row = this.treeItem(item);
+    // A live tree can move the row away from under the pointer.
+    const attempt = () => row.hover().then(() => row.getByRole('button', { name: action }).click({ timeout: 3000 }));
+    await vi.waitFor(attempt, 60_000);
   }
 
   toast(text: Text = '') {
