@@ -74,7 +74,7 @@ export const chatAction = z.discriminatedUnion('type', [
 export const trajectoryAction = z.discriminatedUnion('type', [
   action('openAgent', { agent }),
   action('select', { seq: seq.optional() }),
-  action('expand', { key: text, open: z.boolean() }),
+  action('toggle', { key: text }),
   action('page', { to: z.enum(['earlier', 'later']) }),
 ]);
 

@@ -1,0 +1,4 @@
+import type { TrajectoryAction } from '../../src/protocol/view/messages';
+import { request } from '../shared/host';
+
+export const act = (action: TrajectoryAction): void => void request(action);
