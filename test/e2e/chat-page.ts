@@ -6,6 +6,7 @@
  *     await chat.row('Map packages', 'done').waitFor();
  *     await chat.decide('Fix tests', 'Allow');
  */
+import axe from 'axe-core';
 import type { FrameLocator, Locator } from 'playwright-core';
 import type { Status } from '../../src/protocol/tree';
 import type { ToolItem } from '../../src/protocol/view/chat';
@@ -114,4 +115,24 @@ export class ChatPage {
 
 export async function chatPage(editor: Editor) {
   return new ChatPage(await editor.openChat());
+}
+
+/** What axe-core finds wrong with a page, as "rule: element" lines. */
+export async function accessibilityFaults(frame: FrameLocator) {
+  const page = (await (await frame.locator('body').elementHandle())!.ownerFrame())!;
+  await page.evaluate(axe.source);
+  const { violations } = await page.evaluate<axe.AxeResults>('axe.run({ preload: false })');
+  return violations.flatMap(({ id, nodes }) =>
+    nodes.map(({ html, any }) => `${id}: ${html.slice(0, 120)} ${any[0]?.message ?? ''}`),
+  );
+}
+
+/** Presses Enter while an input method is composing `text` in the field, and then commits it. */
+export async function composeAndPressEnter(editor: Editor, field: Locator, text: string) {
+  await field.focus();
+  const devtools = await editor.page.context().newCDPSession(editor.page);
+  await devtools.send('Input.imeSetComposition', { text, selectionStart: text.length, selectionEnd: text.length });
+  await devtools.send('Input.dispatchKeyEvent', { type: 'rawKeyDown', key: 'Enter', code: 'Enter', windowsVirtualKeyCode: 13 });
+  await devtools.send('Input.insertText', { text });
+  await devtools.detach();
 }

@@ -5,7 +5,7 @@ import { LEAD } from '../../src/protocol/state';
 import { formatDuration } from '../../src/protocol/text';
 import type { ChatView } from '../../src/protocol/view/chat';
 import { Button, Icon, IconButton, Tag } from '../shared/controls';
-import { exactSpending, joined, spending } from '../shared/format';
+import { exactSpending, joined, nameOf, spending } from '../shared/format';
 import { elapsed, StatusIcon } from '../shared/status';
 import { act, expand, run, show } from './actions';
 import { MoveButton, Rows, Tags } from './agent-row';
@@ -20,7 +20,7 @@ export function Breadcrumb({ agent, ancestors }: Pick<ChatView, 'agent' | 'ances
         {ancestors.map(({ key, label }) => (
           <>
             <button class="crumb clip muted" onClick={() => show(key)}>
-              {label}
+              {nameOf(key, label)}
             </button>
             <Icon name="chevron-right" tone="muted" />
           </>

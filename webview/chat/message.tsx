@@ -4,6 +4,7 @@ import type { VNode } from 'preact';
 import { useEffect } from 'preact/hooks';
 import type { MessageItem } from '../../src/protocol/view/chat';
 import { Button, Icon, IconButton } from '../shared/controls';
+import { nameOf } from '../shared/format';
 import { ask, run } from './actions';
 import { CopyButton } from './code-block';
 import { Field } from './field';
@@ -62,7 +63,8 @@ function Editing({ item, close }: { item: MessageItem; close(): void }): VNode {
 }
 
 export function Message({ item, owner }: { item: MessageItem; owner: Owner }): VNode {
-  const { key, seq, role, from = '', text, omitted, attachments, images, queued } = item;
+  const { key, seq, role, text, omitted, attachments, images, queued } = item;
+  const from = item.from ? nameOf(item.from.id, item.from.label) : '';
   const editing = useSignal(false);
   const opened = useSignal(false);
   const open = async (): Promise<void> => {

@@ -6,6 +6,7 @@ import type { Ask } from '../../src/protocol/events';
 import type { ChatView, RequestView } from '../../src/protocol/view/chat';
 import type { ChatAction } from '../../src/protocol/view/messages';
 import { Button, Icon, IconButton } from '../shared/controls';
+import { nameOf } from '../shared/format';
 import { act, run, show } from './actions';
 import { Field } from './field';
 
@@ -125,7 +126,8 @@ function Pause({ ask: { cause, message, model }, reply }: Props<'pause'>): VNode
   );
 }
 
-export function headingOf({ asker, ask }: RequestView): string {
+export function headingOf({ agent, label, ask }: RequestView): string {
+  const asker = nameOf(agent, label);
   if (ask.kind === 'pause') return l10n.t('All agents are paused');
   return ask.kind === 'approval' ? l10n.t('{0} wants to {1}', asker, ask.title) : l10n.t('{0} asks', asker);
 }

@@ -1,7 +1,10 @@
 import * as l10n from '@vscode/l10n';
 import type { Usage } from '../../src/protocol/events';
-import type { Spending } from '../../src/protocol/state';
+import { LEAD, type Spending } from '../../src/protocol/state';
 import { formatCost, formatTokens } from '../../src/protocol/text';
+
+/** The lead's label is Shoal's own word, so it is translated. */
+export const nameOf = (id: string, label: string): string => (id === LEAD ? l10n.t('Lead') : label);
 
 export const joined = (parts: (string | false | undefined)[]): string => parts.filter(Boolean).join(' · ');
 

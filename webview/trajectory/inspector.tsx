@@ -2,7 +2,7 @@ import * as l10n from '@vscode/l10n';
 import type { VNode } from 'preact';
 import type { Inspection, Part } from '../../src/protocol/view/trajectory';
 import { Icon, IconButton } from '../shared/controls';
-import { cacheRate, exactSpending, joined } from '../shared/format';
+import { cacheRate, exactSpending, joined, nameOf } from '../shared/format';
 import { act } from './actions';
 import { duration, kindName } from './words';
 
@@ -42,7 +42,7 @@ export function Inspector({ selected }: { selected: Inspection }): VNode {
     <section class="inspector" aria-label={l10n.t('Details')} data-testid="inspector">
       <div class="line">
         <h2 class="clip grow">
-          {owner} <span class="muted">{`· ${kindName(kind)}: ${label}`}</span>
+          {nameOf(selected.agent, owner)} <span class="muted">{`· ${kindName(kind)}: ${label}`}</span>
         </h2>
         <IconButton icon="close" label={l10n.t('Close')} onClick={() => act({ type: 'select' })} />
       </div>

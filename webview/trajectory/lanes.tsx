@@ -2,7 +2,7 @@ import * as l10n from '@vscode/l10n';
 import type { VNode } from 'preact';
 import type { Lane, Span, TrajectoryView } from '../../src/protocol/view/trajectory';
 import { Memo } from '../shared/controls';
-import { joined, spending } from '../shared/format';
+import { joined, nameOf, spending } from '../shared/format';
 import { elapsed, StatusIcon } from '../shared/status';
 import { act } from './actions';
 import { duration, kindName } from './words';
@@ -52,7 +52,8 @@ function moveAlong(event: KeyboardEvent): void {
 }
 
 function LaneView({ lane, from, to, selected }: { lane: Lane; from: number; to: number; selected?: number }): VNode {
-  const { key, label, depth, status, spans, spent } = lane;
+  const { key, depth, status, spans, spent } = lane;
+  const label = nameOf(key, lane.label);
   const time = (...kinds: Span['kind'][]): number => timeIn(spans, kinds, from, to);
   const waiting = Math.max(0, time('open') - time('model', 'tool'));
   const times = l10n.t('model {0} · tools {1} · waiting {2}', duration(time('model')), duration(time('tool')), duration(waiting));

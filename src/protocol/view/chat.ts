@@ -97,7 +97,7 @@ export interface MessageItem {
   key: string;
   seq: number;
   role: 'user' | 'brief' | 'agent';
-  from?: string;
+  from?: { id: string; label: string };
   text: string;
   /** How much of it is not shown. */
   omitted: number;
@@ -140,7 +140,7 @@ export type Item =
 export interface RequestView {
   key: number;
   agent: string;
-  asker: string;
+  label: string;
   ask: Ask;
 }
 

@@ -31,7 +31,7 @@ function messageItem(source: Source, seq: number, queued: boolean): MessageItem 
     key,
     seq,
     role: kind === 'user' || kind === 'brief' ? kind : 'agent',
-    from: from === undefined ? undefined : source.state.agents.get(from)?.label,
+    from: from === undefined ? undefined : { id: from, label: source.state.agents.get(from)?.label ?? from },
     text: shown,
     omitted: text.length - shown.length,
     attachments: attachments.map(({ label }) => label),

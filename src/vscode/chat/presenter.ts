@@ -61,7 +61,7 @@ export class Presenter {
       later: pager.to !== Infinity,
       requests: [...state.requests.values()]
         .slice(0, MOST_SHOWN_REQUESTS)
-        .map(({ seq, agent, ask }) => ({ key: seq, agent, asker: conversation.agent(agent).label, ask })),
+        .map(({ seq, agent, ask }) => ({ key: seq, agent, label: conversation.agent(agent).label, ask })),
       waiting: state.requests.size,
       background: this.#background(source),
       resume: state.cutShort || log.suspended ? { reason: log.suspended?.message } : undefined,

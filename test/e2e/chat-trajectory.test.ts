@@ -1,0 +1,59 @@
+import { expect, test } from 'vitest';
+import { useEditor } from '../support/editor';
+import { useModel } from '../support/fixtures';
+import { byTag, call, gate, hold, think } from '../support/model';
+import { accessibilityFaults, button, chatPage } from './chat-page';
+
+test('the trajectory is live, shows what a step was sent, and works for a past conversation', async () => {
+  const slow = gate();
+  const model = await useModel(
+    byTag({
+      lead: ({ step, text }) =>
+        step === 0
+          ? ['Read', 'Ask'].map((name) => call('subagent', { description: `${name} it`, prompt: `[[${name}]] Go.` }))
+          : text.includes('It says ebb.')
+            ? 'Merged.'
+            : 'Waiting.',
+      Read: [call('read', { file_path: 'a.txt' }), [think('Plain enough.'), hold(slow), 'It says ebb.']],
+      Ask: [call('ask_user', { question: 'Which sea?', options: ['North'] }), 'The North Sea.'],
+    }),
+    { pace: { firstTokenMs: 200 } },
+  );
+  const editor = await useEditor({ model, files: { 'a.txt': 'ebb' } });
+  const chat = await chatPage(editor);
+  await editor.palette('Shoal: Show Trajectory');
+  const page = editor.webview('tab');
+  await page.getByText('Nothing has run').waitFor();
+  await chat.send('Study the tide');
+  const lane = (name: string) => page.getByRole('group', { name });
+  await button(lane('Ask it'), /^Waiting for you: Which sea/).waitFor();
+  await chat.decide('Which sea?', 'North');
+  await button(lane('Read it'), /^Model/)
+    .nth(1)
+    .click();
+  await page.getByTestId('inspector').getByText('running').waitFor();
+  slow.open();
+  await page.getByTestId('answered').getByText('It says ebb.').waitFor();
+  await chat.answer('Merged.').waitFor();
+
+  await editor.reload();
+  await editor.palette('Shoal: Show Trajectory');
+  await lane('Lead').waitFor();
+  expect(await button(lane('Lead'), /^Spawn/).count()).toBe(2);
+  expect(await button(lane('Lead'), /^Notice/).count()).toBe(2);
+  await button(lane('Read it'), /^Tool: read a.txt/).press('ArrowRight');
+  await editor.page.keyboard.press('Enter');
+  const sent = page.getByTestId('sent');
+  await button(sent, /System prompt/).click();
+  const request = model.from('Read')[1]!;
+  await expect.poll(() => sent.locator('pre').allTextContents()).toEqual([request.system, request.last.text]);
+  const { input, cached, output } = request.usage!;
+  const counts = [input, cached, output].map((count) => count.toLocaleString('en'));
+  await page.getByText(`${counts[0]} tokens in (${counts[1]} cached), ${counts[2]} out · $`).waitFor();
+  await button(sent, /System prompt/).click();
+  await editor.screenshot('trajectory');
+  expect(await accessibilityFaults(page)).toEqual([]);
+
+  await button(lane('Ask it'), 'Ask it').click();
+  await chat.shows('Ask it');
+});
