@@ -32,7 +32,7 @@ function Chat({ view }: { view: ChatView }): VNode {
   const { key, agent, ancestors, requests, waiting, background, model } = view;
   useFocusRescue();
   return (
-    <main data-busy={agent.busy} data-agent={agent.key}>
+    <main data-busy={agent.busy} data-agent={agent.key} style={view.tokenColours}>
       <h1 class="unseen">{l10n.t('Shoal chat')}</h1>
       <Breadcrumb agent={agent} ancestors={ancestors} />
       <Transcript key={key} view={view} />

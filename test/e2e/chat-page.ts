@@ -118,8 +118,10 @@ export async function chatPage(editor: Editor) {
 }
 
 /** What axe-core finds wrong with a page, as "rule: element" lines. */
-export async function accessibilityFaults(frame: FrameLocator) {
+export async function accessibilityFaults(frame: FrameLocator, backdrop: 'sideBar' | 'editor') {
   const page = (await (await frame.locator('body').elementHandle())!.ownerFrame())!;
+  // The page is transparent, and axe cannot see the part of the workbench behind it.
+  await page.evaluate((backdrop) => (document.body.style.background = `var(--vscode-${backdrop}-background)`), backdrop);
   await page.evaluate(axe.source);
   const { violations } = await page.evaluate<axe.AxeResults>('axe.run({ preload: false })');
   return violations.flatMap(({ id, nodes }) =>

@@ -52,7 +52,7 @@ test('the trajectory is live, shows what a step was sent, and works for a past c
   await page.getByText(`${counts[0]} tokens in (${counts[1]} cached), ${counts[2]} out · $`).waitFor();
   await button(sent, /System prompt/).click();
   await editor.screenshot('trajectory');
-  expect(await accessibilityFaults(page)).toEqual([]);
+  expect(await accessibilityFaults(page, 'editor')).toEqual([]);
 
   await button(lane('Ask it'), 'Ask it').click();
   await chat.shows('Ask it');

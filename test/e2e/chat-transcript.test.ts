@@ -28,7 +28,10 @@ test('answers are safe Markdown with working code and file links, and the transc
 
   await chat.send('[[code]]');
   const answer = chat.answer('<b>bold</b>');
-  await answer.locator('.hljs-keyword', { hasText: 'const' }).waitFor();
+  const keywordColour = () => answer.locator('.hljs-keyword').evaluate((keyword) => getComputedStyle(keyword).color);
+  await expect.poll(keywordColour).toBe('rgb(86, 156, 214)');
+  await editor.configure('workbench.colorTheme', 'Monokai');
+  await expect.poll(keywordColour).toBe('rgb(102, 217, 239)');
   expect(await answer.innerText()).toContain('Set<T>');
   expect(await answer.locator('img, b, a[href^="command"]').count()).toBe(0);
   expect(await chat.transcript.innerText()).not.toContain('A private thought.');
@@ -63,7 +66,7 @@ test('answers are safe Markdown with working code and file links, and the transc
   await expect.poll(gap).toBeLessThan(2);
 
   await chat.send('[[broken]]');
-  await button(chat.part('ending', 'The server dislikes this.'), 'Retry').waitFor();
+  await button(chat.part('ending', 'The server dislikes this'), 'Retry').waitFor();
   await editor.screenshot('chat-error', 'sidebar');
   await chat.button('Retry').click();
   await chat.answer('Recovered.').waitFor();

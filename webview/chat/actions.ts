@@ -1,9 +1,13 @@
 import type { ChatAction, Command, CommandTarget } from '../../src/protocol/view/messages';
-import { request } from '../shared/host';
+import { failure, request } from '../shared/host';
 
 export const ask = <Value>(action: ChatAction): Promise<{ value: Value } | undefined> => request<Value>(action);
 
-export const act = (action: ChatAction): void => void ask(action);
+/** For what the user asks for, which makes the last failure old news. */
+export function act(action: ChatAction): void {
+  failure.value = undefined;
+  void ask(action);
+}
 
 export const run = (command: Command, target?: CommandTarget): void => act({ type: 'command', command, target });
 

@@ -70,7 +70,7 @@ export function MoveButton({ call }: { call: number }): VNode {
 export function StopButton({ row: { key: agent, label, inTurn } }: { row: AgentRow }): VNode {
   return (
     <IconButton
-      icon="debug-stop"
+      icon="stop-circle"
       label={inTurn ? l10n.t('Interrupt {0}', label) : l10n.t('Stop {0} and its subagents', label)}
       onClick={() => act({ type: inTurn ? 'interrupt' : 'stop', agent })}
     />

@@ -31,7 +31,7 @@ export function Breadcrumb({ agent, ancestors }: Pick<ChatView, 'agent' | 'ances
         {agent.movable !== undefined && <MoveButton call={agent.movable} />}
         {agent.busy && agent.children > 0 && (
           <IconButton
-            icon="debug-stop"
+            icon="stop-circle"
             label={l10n.t('Stop {0} and its subagents', agent.label)}
             onClick={() => act({ type: 'stop', agent: agent.key })}
           />
@@ -76,7 +76,7 @@ export function Background({ background: { agents, jobs, detail } }: Pick<ChatVi
               <button class="label clip grow" title={l10n.t('Show output of {0}', label)} onClick={() => run('showJob', { job })}>
                 {label}
               </button>
-              <IconButton icon="debug-stop" label={l10n.t('Stop {0}', label)} onClick={() => run('killJob', { job })} />
+              <IconButton icon="stop-circle" label={l10n.t('Stop {0}', label)} onClick={() => run('killJob', { job })} />
             </div>
           ))}
         </div>

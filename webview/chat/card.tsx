@@ -20,10 +20,7 @@ function countsOf(groups: Group[]): Counts {
 }
 
 function progressOf({ total, done, failed }: Counts): string {
-  return joined([
-    total > 1 && done > 0 && (done === total ? l10n.t('all done') : l10n.t('{0} done', done)),
-    total > 1 && failed > 0 && l10n.t('{0} failed', failed),
-  ]);
+  return joined([done > 0 && done < total && l10n.t('{0} done', done), total > 1 && failed > 0 && l10n.t('{0} failed', failed)]);
 }
 
 function runStatus({ status, running }: RunView): string {
@@ -121,7 +118,11 @@ export function CardView({ card }: { card: Card }): VNode {
       style={{ '--span': Math.max(1, span) }}
     >
       <div class="line head">
-        <Icon name={!run ? 'type-hierarchy-sub' : run.kind === 'workflow' ? 'server-process' : 'sync'} tone="muted" />
+        {!run && counts.done === counts.total ? (
+          <Icon name="check-all" tone="done" label={l10n.t('all done')} />
+        ) : (
+          <Icon name={!run ? 'type-hierarchy-sub' : run.kind === 'workflow' ? 'server-process' : 'sync'} tone="muted" />
+        )}
         <span class="clip grow" title={joined([title, state])}>
           <strong>{title}</strong>
           {state && <span class="muted"> · {state}</span>}
@@ -132,7 +133,7 @@ export function CardView({ card }: { card: Card }): VNode {
         {run?.movable !== undefined && <MoveButton call={run.movable} />}
         {run?.job && (
           <IconButton
-            icon="debug-stop"
+            icon="stop-circle"
             label={l10n.t('Stop {0}', title)}
             onClick={() => runCommand('killJob', { job: run.job })}
           />

@@ -35,7 +35,7 @@ export function slashCommands(): Completion[] {
     command('export', 'export', 'export', l10n.t('Export as Markdown')),
     command('settings', 'gear', 'openSettings', l10n.t('Open settings')),
     {
-      icon: 'debug-stop',
+      icon: 'stop-circle',
       label: '/stop',
       description: l10n.t('Stop all agents'),
       run: () => act({ type: 'stop', agent: 'lead' }),

@@ -148,6 +148,7 @@ export function Composer({ view }: { view: ChatView }): VNode {
           draft.value = { ...draft.value, text: value };
           caret.value = field.current?.selectionStart ?? value.length;
           chosen.value = 0;
+          failure.value = undefined;
           dismissed.value = false;
         }}
         onClick={() => (dismissed.value = true)}

@@ -67,7 +67,7 @@ export function ItemView({ item, owner }: { item: Item; owner: Owner }): VNode {
       return <Aside item={item} title={item.live ? l10n.t('Thinking…') : over} />;
     }
     case 'notices':
-      return <Aside item={item} title={item.count === 1 ? item.first : l10n.t('Read {0} reports', item.count)} />;
+      return <Aside item={item} title={item.results > 1 ? l10n.t('Received {0} results', item.results) : item.first} />;
     case 'compacted':
       return item.summarised ? (
         <Aside item={item} title={l10n.t('Context compacted: earlier messages were summarised')} />

@@ -54,9 +54,12 @@ function Approval({ ask: { detail, reason, grant, rule }, reply }: Props<'approv
         {visible(detail)}
       </pre>
       {reason && <div class="small muted prose">{reason}</div>}
+      {grant?.implied && (
+        <div class="small muted prose">{l10n.t('Allow holds for the whole conversation: {0}', grant.label)}</div>
+      )}
       <div class="buttons">
         <Button onClick={() => reply('allow')}>{l10n.t('Allow')}</Button>
-        {grant && (
+        {grant && !grant.implied && (
           <Button secondary title={grant.label} onClick={() => reply('conversation')}>
             {l10n.t('Allow for this conversation')}
           </Button>

@@ -13,7 +13,7 @@ export const following = signal(true);
 function follow(value: boolean): void {
   if (following.peek() === value) return;
   following.value = value;
-  act({ type: 'follow', following: value });
+  void ask({ type: 'follow', following: value });
 }
 
 export function jumpToLatest(later: boolean): void {

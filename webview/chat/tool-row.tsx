@@ -94,7 +94,7 @@ export function ToolRow({ item }: { item: ToolItem }): VNode {
         {job && (
           <IconButton icon="terminal" label={l10n.t('Show output of {0}', subject)} onClick={() => run('showJob', { job })} />
         )}
-        {job && <IconButton icon="debug-stop" label={l10n.t('Stop {0}', subject)} onClick={() => run('killJob', { job })} />}
+        {job && <IconButton icon="stop-circle" label={l10n.t('Stop {0}', subject)} onClick={() => run('killJob', { job })} />}
       </div>
       <div class="under">
         {item.error && !detail && <div class="small muted prose">{item.error}</div>}

@@ -10,11 +10,9 @@ import './transcript.css';
 import { Intro, Welcome } from './welcome';
 
 /** Says that the agent is at work whenever nothing else on screen does. */
-function Working({ view: { agent, items, later } }: { view: ChatView }): VNode | null {
+function Working({ view: { agent, later } }: { view: ChatView }): VNode | null {
   const note = describeNote(agent);
-  const streaming = items.at(-1)?.kind === 'text' && agent.phase === 'writing';
-  if (later || agent.status !== 'running' || (!note && (agent.tool ?? streaming))) return null;
-  if (!note && agent.phase === 'thinking') return null;
+  if (later || agent.status !== 'running' || (!note && (agent.tool ?? agent.phase))) return null;
   return (
     <div class="item line muted" data-testid="working">
       <Icon name="loading" tone="running" />

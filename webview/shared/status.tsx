@@ -22,7 +22,7 @@ export function elapsed({ elapsedMs, since }: Clock): number {
 const ICONS: Record<Status, string> = {
   running: 'loading',
   waiting: 'bell-dot',
-  idle: 'watch',
+  idle: 'circle-large-outline',
   done: 'check',
   stopped: 'circle-slash',
   failed: 'error',

@@ -55,8 +55,15 @@ function LaneView({ lane, from, to, selected }: { lane: Lane; from: number; to: 
   const { key, depth, status, spans, spent } = lane;
   const label = nameOf(key, lane.label);
   const time = (...kinds: Span['kind'][]): number => timeIn(spans, kinds, from, to);
-  const waiting = Math.max(0, time('open') - time('model', 'tool'));
-  const times = l10n.t('model {0} · tools {1} · waiting {2}', duration(time('model')), duration(time('tool')), duration(waiting));
+  // A tool that asks the user is only waiting.
+  const working = (...kinds: Span['kind'][]): number => time(...kinds, 'user') - time('user');
+  const waiting = Math.max(0, time('open') - working('model', 'tool'));
+  const times = l10n.t(
+    'model {0} · tools {1} · waiting {2}',
+    duration(working('model')),
+    duration(working('tool')),
+    duration(waiting),
+  );
   const first = spans.find(({ kind }) => kind !== 'open');
   return (
     <div class="lane" role="group" aria-label={label} data-testid="lane">

@@ -131,7 +131,7 @@ export type Item =
   | Card
   | { kind: 'text'; key: string; seq?: number; text: string }
   | { kind: 'thought'; key: string; ms?: number; live: boolean; detail?: string }
-  | { kind: 'notices'; key: string; count: number; first: string; detail?: string }
+  | { kind: 'notices'; key: string; results: number; first: string; detail?: string }
   | { kind: 'compacted'; key: string; summarised: boolean; detail?: string }
   | { kind: 'ending'; key: string; outcome: Outcome; error?: string; canRetry: boolean }
   | { kind: 'evidence'; key: string; evidence: Evidence; note?: string }
@@ -176,5 +176,7 @@ export interface ChatView {
   trusted: boolean;
   hasFolder: boolean;
   contextTokens: number;
+  /** CSS variables with the theme's colours for code. */
+  tokenColours?: Record<string, string>;
   spent: Spending;
 }

@@ -55,7 +55,7 @@ function plainItem(source: Source, agent: AgentState, entry: Exclude<Entry, Call
       return { kind: 'thought', key, ms: entry.ms, live: false, detail: detail(() => read<'output'>(seq).reasoning) };
     case 'notices': {
       const texts = (): string => entry.messages.map((message) => read<'message'>(message).text).join('\n\n');
-      return { kind: 'notices', key, count: entry.messages.length, first: entry.first, detail: detail(texts) };
+      return { kind: 'notices', key, results: entry.results, first: entry.first, detail: detail(texts) };
     }
     case 'compacted':
       return { kind: 'compacted', key, summarised: entry.summarised, detail: detail(() => read<'compacted'>(seq).summary) };

@@ -26,9 +26,9 @@ export class Timeline {
     // Whatever was cut short stopped at the last event before the resume.
     if (event.type === 'resumed') for (const name of this.#lasting.keys()) if (/^(step|ask)/.test(name)) this.#end(name);
     this.#time += this.#lasting.size === 0 || event.type === 'resumed' ? Math.min(gap, MOST_IDLE_MS) : gap;
-    this.#at = event.at;
     this.seq = event.seq;
     if ('agent' in event) this.#applyToLane(event);
+    if (this.spans.length > 0) this.#at = event.at;
   }
 
   /** The page of spans that ends before index `end`; by default the latest. */

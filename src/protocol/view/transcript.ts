@@ -18,7 +18,7 @@ export interface CallEntry {
 export type Entry =
   | CallEntry
   | { kind: 'message'; seq: number; message: number; startsTurn: boolean }
-  | { kind: 'notices'; seq: number; messages: number[]; first: string }
+  | { kind: 'notices'; seq: number; messages: number[]; results: number; first: string }
   | { kind: 'thought'; seq: number; key: string; ms?: number }
   | { kind: 'text'; seq: number; key: string; text: string }
   | { kind: 'compacted'; seq: number; summarised: boolean }
@@ -75,8 +75,16 @@ export class Transcript {
   #deliver({ seq, messages }: EventOf<'delivered'>): void {
     const mail = messages.map((message) => this.read<'message'>(message));
     const notices = mail.filter(({ kind, from }) => kind === 'notice' || (kind === 'context' && from));
-    if (notices[0]) {
-      this.entries.push({ kind: 'notices', seq, messages: notices.map((each) => each.seq), first: firstLine(notices[0].text) });
+    const results = notices.filter(({ kind }) => kind === 'notice');
+    const first = results[0] ?? notices[0];
+    if (first) {
+      this.entries.push({
+        kind: 'notices',
+        seq,
+        messages: notices.map((each) => each.seq),
+        results: results.length,
+        first: firstLine(first.text),
+      });
     }
     for (const message of mail.filter(isSpoken)) {
       this.entries.push({ kind: 'message', seq, message: message.seq, startsTurn: message.kind === 'user' });

@@ -17,6 +17,7 @@ export class ChatPane implements vscode.Disposable {
   #channel?: Channel<ChatAction>;
   #modelReady = true;
   #modelChecks = 0;
+  #tokenColours: Record<string, string> = {};
   /** A request for focus that came before the view did. */
   #unfocused?: Attachment[];
 
@@ -28,6 +29,7 @@ export class ChatPane implements vscode.Disposable {
         this.#presenter = this.#present();
         void this.#checkModel();
       }),
+      vscode.window.onDidChangeActiveColorTheme(() => void this.#readTheme()),
       { dispose: session.harness.onChange(() => void this.#checkModel()) },
     );
   }
@@ -37,7 +39,7 @@ export class ChatPane implements vscode.Disposable {
     const channel = new Channel(view.webview, session.context.extensionUri, {
       name: 'chat',
       actions: chatAction,
-      view: () => this.#presenter.view(this.#modelReady),
+      view: () => ({ ...this.#presenter.view(this.#modelReady), tokenColours: this.#tokenColours }),
       handle: (action) => this.#handle(action),
       visible: () => view.visible,
     });
@@ -54,6 +56,7 @@ export class ChatPane implements vscode.Disposable {
       session.chatVisible = false;
     });
     if (this.#unfocused) this.focus(this.#unfocused);
+    void this.#readTheme();
     await this.#checkModel();
   }
 
@@ -75,6 +78,11 @@ export class ChatPane implements vscode.Disposable {
 
   #present(): Presenter {
     return new Presenter(this.session.conversation, (delayMs) => this.#channel?.invalidate(delayMs));
+  }
+
+  async #readTheme(): Promise<void> {
+    this.#tokenColours = await (await import('./token-colours')).tokenColours();
+    this.#channel?.invalidate();
   }
 
   async #checkModel(): Promise<void> {
