@@ -38,7 +38,7 @@ test('children share a card, and each can be opened, steered and interrupted', a
   expect(await chat.card().count()).toBe(1);
   slow.open();
   await chat.row('Map packages', 'done').waitFor();
-  expect(await chat.row('Map packages').innerText()).toMatch(/\d+ s · [\d.]+k?[^]*deepseek-flash · \d+% cached · \$0\.\d+/);
+  expect(await chat.row('Map packages').innerText()).toMatch(/\d+ s · [\d.]+k?[^]*deepseek-flash[^]*\$0\.\d+[^]*\d+% cached/);
   await button(chat.row('Map packages'), 'Details of Map packages').click();
   await chat.row('Map packages').getByText('One package.').waitFor();
   await chat.part('evidence', 'No files changed. No commands run.').waitFor();

@@ -5,10 +5,12 @@ import { useFolder, useModel } from '../support/fixtures';
 import { byTag, call, fail, silence, think } from '../support/model';
 import { accessibilityFaults, button, type ChatPage, chatPage } from './chat-page';
 
-const child = (description: string, tag: string, more = {}) => call('subagent', { description, prompt: `[[${tag}]] ${description}.`, ...more });
+const child = (description: string, tag: string, more = {}) =>
+  call('subagent', { description, prompt: `[[${tag}]] ${description}.`, ...more });
 const read = (file_path: string) => call('read', { file_path });
 const edit = (file_path: string, old_string: string, new_string: string) => call('edit', { file_path, old_string, new_string });
-const handoff = (status: string, summary: string) => call('structured_output', { status, summary, evidence: ['Ran it'], nextSteps: status === 'continue' ? ['Try again'] : [] });
+const handoff = (status: string, summary: string) =>
+  call('structured_output', { status, summary, evidence: ['Ran it'], nextSteps: status === 'continue' ? ['Try again'] : [] });
 
 const ANSWER = `## Findings
 
@@ -45,12 +47,18 @@ async function check(editor: Editor, chat: ChatPage, name: string) {
     await editor.screenshot(`${name}-${theme}`, 'sidebar');
     expect.soft(await accessibilityFaults(chat.frame, 'sideBar'), `${name}, ${theme}`).toEqual([]);
   }
-  const overflow = (main: Element) => [main, ...main.querySelectorAll('.scroller, .card, .requests')].filter((part) => part.scrollWidth > part.clientWidth).map((part) => part.className);
+  const overflow = (main: Element) =>
+    [main, ...main.querySelectorAll('.scroller, .card, .requests')]
+      .filter((part) => part.scrollWidth > part.clientWidth)
+      .map((part) => part.className);
   expect.soft(await chat.frame.getByRole('main').evaluate(overflow), name).toEqual([]);
 }
 
 test('every part of the chat is accessible and fits 280 px in dark, light and high contrast', async () => {
-  const workspace = useFolder({ 'src/parse.ts': 'export const parse = (text) =>\n  text.split("\\n").filter(Boolean);\n', 'notes.md': 'Notes\n' });
+  const workspace = useFolder({
+    'src/parse.ts': 'export const parse = (text) =>\n  text.split("\\n").filter(Boolean);\n',
+    'notes.md': 'Notes\n',
+  });
   execFileSync('git', ['init', '-q'], { cwd: workspace });
   let rounds = 0;
   const model = await useModel(
@@ -70,7 +78,12 @@ test('every part of the chat is accessible and fits 280 px in dark, light and hi
         ],
         'They are at work.',
       ],
-      fix: [read('notes.md'), edit('notes.md', 'Notes', 'Notes\nMore'), call('bash', { command: 'true', description: 'Check' }), 'Fixed.'],
+      fix: [
+        read('notes.md'),
+        edit('notes.md', 'Notes', 'Notes\nMore'),
+        call('bash', { command: 'true', description: 'Check' }),
+        'Fixed.',
+      ],
       install: [call('bash', { command: 'npm --version', description: 'Install the packages', escalate: 'network' })],
       ask: [call('ask_user', { question: 'Which sea?', options: ['North Sea', 'Red Sea'] })],
       apart: [call('write', { file_path: 'new.ts', content: 'new\n' }), fail(422, 'Unprocessable')],
@@ -88,12 +101,23 @@ test('every part of the chat is accessible and fits 280 px in dark, light and hi
     }),
     { record: false },
   );
-  const editor = await useEditor({ model, workspace, height: 1500, settings: { 'shoal.tools.workflow': true, 'shoal.limits.agents': 1000 } });
+  const editor = await useEditor({
+    model,
+    workspace,
+    height: 1500,
+    settings: { 'shoal.tools.workflow': true, 'shoal.limits.agents': 1000 },
+  });
   const chat = await chatPage(editor);
   await editor.resizeSidebar(280);
 
   await chat.send('[[solo]] Why are empty lines lost?');
   await chat.answer('Findings').locator('.hljs-keyword').first().waitFor();
+  expect(
+    await chat
+      .answer('Findings')
+      .locator('ol')
+      .evaluate((list: HTMLOListElement) => list.start),
+  ).toBe(1);
   await chat.part('diff', '+1 −1').waitFor();
   await chat.tool('exit 3', 'failed').getByRole('button').click();
   await chat.tool('command: echo one').waitFor();

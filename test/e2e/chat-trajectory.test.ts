@@ -49,7 +49,7 @@ test('the trajectory is live, shows what a step was sent, and works for a past c
   await expect.poll(() => sent.locator('pre').allTextContents()).toEqual([request.system, request.last.text]);
   const { input, cached, output } = request.usage!;
   const counts = [input, cached, output].map((count) => count.toLocaleString('en'));
-  await page.getByText(`${counts[0]} tokens in (${counts[1]} cached), ${counts[2]} out · $`).waitFor();
+  await page.getByText(`${counts[0]} tokens in (${counts[1]} cached), ${counts[2]} out`).waitFor();
   await button(sent, /System prompt/).click();
   await editor.screenshot('trajectory');
   expect(await accessibilityFaults(page, 'editor')).toEqual([]);

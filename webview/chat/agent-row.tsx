@@ -10,6 +10,9 @@ import { act, expand, run, show } from './actions';
 import { ChangesBar, EvidenceList, KeptWorktree } from './changes';
 import { Markdown } from './markdown';
 
+/** In a longer list, a row that is done keeps its facts for its details. */
+const ROOMY_LIST = 8;
+
 export function describeOutcome(outcome: Outcome, error?: string): string {
   return {
     done: '',
@@ -29,6 +32,7 @@ export function describeNote({ note, until }: AgentRow): string | undefined {
     ['starting', l10n.t('starting')],
     ['compacting', l10n.t('compacting')],
     ['queued', l10n.t('queued')],
+    ['starting MCP servers', l10n.t('starting MCP servers')],
   ]);
   const text = known.get(note) ?? note;
   const left = until === undefined ? 0 : until - now();
@@ -36,7 +40,7 @@ export function describeNote({ note, until }: AgentRow): string | undefined {
 }
 
 /** What it is doing now, or else how it ended if that was not well. */
-export function doing(row: AgentRow): string {
+function doing(row: AgentRow): string {
   if (row.phase === 'approval') return l10n.t('needs approval');
   if (row.phase === 'question') return l10n.t('needs an answer');
   if (!row.busy) return row.status === 'stopped' ? describeOutcome('stopped') : describeOutcome(row.outcome ?? 'done', row.error);
@@ -44,14 +48,16 @@ export function doing(row: AgentRow): string {
   return describeNote(row) ?? row.tool ?? (row.phase === 'writing' ? l10n.t('writing') : l10n.t('thinking'));
 }
 
-export function Tags({ row }: { row: AgentRow }): VNode {
+export function Tags({ row: { kind, readOnly, worktree, unconfined } }: { row: AgentRow }): VNode | null {
+  const tags = [kind, readOnly && l10n.t('read-only'), worktree?.state === 'active' && l10n.t('worktree')].filter(Boolean);
+  if (tags.length === 0 && !unconfined) return null;
   return (
-    <>
-      {row.kind && <Tag>{row.kind}</Tag>}
-      {row.readOnly && <Tag>{l10n.t('read-only')}</Tag>}
-      {row.worktree?.state === 'active' && <Tag>{l10n.t('worktree')}</Tag>}
-      {row.unconfined && <Unconfined />}
-    </>
+    <span class="tags">
+      {tags.map((tag) => (
+        <Tag>{tag}</Tag>
+      ))}
+      {unconfined && <Unconfined />}
+    </span>
   );
 }
 
@@ -67,7 +73,7 @@ export function MoveButton({ call }: { call: number }): VNode {
   return <IconButton icon="debug-step-over" label={l10n.t('Move to background')} onClick={() => act({ type: 'move', call })} />;
 }
 
-export function StopButton({ row: { key: agent, label, inTurn } }: { row: AgentRow }): VNode {
+function StopButton({ row: { key: agent, label, inTurn } }: { row: AgentRow }): VNode {
   return (
     <IconButton
       icon="stop-circle"
@@ -77,7 +83,7 @@ export function StopButton({ row: { key: agent, label, inTurn } }: { row: AgentR
   );
 }
 
-export function Times({ row }: { row: AgentRow }): VNode {
+function Times({ row }: { row: AgentRow }): VNode {
   return (
     <span class="figures" title={exactSpending(row.spent)}>
       {joined([formatDuration(elapsed(row)), tokens(row.spent)])}
@@ -119,6 +125,7 @@ function Detail({ row, detail }: { row: AgentRow; detail: NonNullable<AgentRow['
       {detail.result && <div class="caption">{l10n.t('Result')}</div>}
       {detail.result && <Markdown text={detail.result} />}
       {detail.evidence && <EvidenceList evidence={detail.evidence} note={detail.note} />}
+      {tokens(row.spent) && <div class="small muted">{joined([row.model, exactSpending(row.spent)])}</div>}
       <button class="link small" onClick={() => show(row.key)}>
         {l10n.t('Open transcript')}
       </button>
@@ -134,24 +141,34 @@ interface RowProps {
   children?: ComponentChildren;
 }
 
+/** Those that do not fit on one line are left out whole, since half a price would mislead. */
+export function Facts({ of, title }: { of: (string | false | undefined)[]; title: string }): VNode {
+  return (
+    <span class="facts" title={title}>
+      {of.filter(Boolean).map((fact, k) => (
+        <span class="clip">{k > 0 ? `\u00a0· ${fact}` : fact}</span>
+      ))}
+    </span>
+  );
+}
+
 function Doing({ row }: { row: AgentRow }): VNode {
   const text = doing(row);
-  const facts = joined([
-    row.children > 0 && (row.children === 1 ? l10n.t('1 subagent') : l10n.t('{0} subagents', row.children)),
+  const facts = [
     row.model,
-    cacheRate(row.spent),
+    row.children > 0 && (row.children === 1 ? l10n.t('1 subagent') : l10n.t('{0} subagents', row.children)),
     tokens(row.spent) && formatCost(row.spent),
-  ]);
+    cacheRate(row.spent),
+  ];
   return (
-    <div class="doing small muted">
+    <div class={`doing small muted ${row.status}`}>
+      <Tags row={row} />
       {text && (
-        <span class={`clip now ${row.status}`} title={text} data-testid="doing">
+        <span class="clip now" title={text} data-testid="doing">
           {text}
         </span>
       )}
-      <span class="clip facts" title={facts}>
-        {facts}
-      </span>
+      <Facts of={facts} title={joined(facts)} />
     </div>
   );
 }
@@ -162,22 +179,23 @@ function Row({ row, name, origin, children }: RowProps): VNode {
     <li class="agent" data-testid="agent-row" data-agent={key} data-status={status}>
       <div class="line">
         <StatusIcon status={status} />
-        <button class="label clip" title={l10n.t('Open the transcript of {0}', label)} onClick={() => show(key)}>
+        <IconButton
+          class="twistie"
+          icon={detail ? 'chevron-down' : 'chevron-right'}
+          label={l10n.t('Details of {0}', label)}
+          expanded={detail !== undefined}
+          onClick={() => expand(name, !detail)}
+        />
+        <button class="label clip grow" title={l10n.t('Open the transcript of {0}', label)} onClick={() => show(key)}>
           {label}
         </button>
-        <Tags row={row} />
-        <span class="grow" />
         <Times row={row} />
-        <span class="line tight fixed">
-          {row.movable !== undefined && <MoveButton call={row.movable} />}
-          {row.busy && <StopButton row={row} />}
-          <IconButton
-            icon={detail ? 'chevron-up' : 'chevron-down'}
-            label={l10n.t('Details of {0}', label)}
-            expanded={detail !== undefined}
-            onClick={() => expand(name, !detail)}
-          />
-        </span>
+        {row.busy && (
+          <span class="line tight fixed actions">
+            {row.movable !== undefined && <MoveButton call={row.movable} />}
+            <StopButton row={row} />
+          </span>
+        )}
       </div>
       <div class="under">
         {origin !== undefined && <Bar row={row} origin={origin} />}
@@ -199,7 +217,7 @@ interface RowsProps {
 
 export function Rows({ group: { key, rows, total, all }, origin, extras }: RowsProps): VNode {
   return (
-    <ul class="plain agents">
+    <ul class={`plain agents ${total > ROOMY_LIST && !extras?.size ? 'dense' : ''}`}>
       {rows.map((row) => (
         <Memo key={row.key} on={[row, origin, extras?.get(row.key)]}>
           <Row row={row} name={`${key}/${row.key}`} origin={origin}>

@@ -5,10 +5,10 @@ import { LEAD } from '../../src/protocol/state';
 import { formatDuration } from '../../src/protocol/text';
 import type { ChatView } from '../../src/protocol/view/chat';
 import { Button, Icon, IconButton, Tag } from '../shared/controls';
-import { exactSpending, joined, nameOf, spending } from '../shared/format';
+import { cacheRate, cost, exactSpending, joined, nameOf, spending, tokens } from '../shared/format';
 import { elapsed, StatusIcon } from '../shared/status';
 import { act, expand, run, show } from './actions';
-import { MoveButton, Rows, Tags } from './agent-row';
+import { Facts, MoveButton, Rows, Tags } from './agent-row';
 
 export function Breadcrumb({ agent, ancestors }: Pick<ChatView, 'agent' | 'ancestors'>): VNode | null {
   const parent = ancestors.at(-1);
@@ -37,12 +37,13 @@ export function Breadcrumb({ agent, ancestors }: Pick<ChatView, 'agent' | 'ances
           />
         )}
       </div>
-      <div class="line facts">
+      <div class="line about muted small">
         <StatusIcon status={agent.status} />
         <Tags row={agent} />
-        <span class="clip muted small" title={exactSpending(agent.spent)}>
-          {joined([formatDuration(elapsed(agent)), spending(agent.spent)])}
-        </span>
+        <Facts
+          of={[formatDuration(elapsed(agent)), tokens(agent.spent), cost(agent.spent), cacheRate(agent.spent)]}
+          title={exactSpending(agent.spent)}
+        />
       </div>
     </nav>
   );

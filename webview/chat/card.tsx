@@ -64,21 +64,21 @@ function Round({ round: { handoff, check } }: { round: RunView['rounds'][number]
   );
 }
 
-function RunSummary({ name, run, counts }: { name: string; run: RunView; counts: Counts }): VNode {
+function Progress({ total, busy, failed }: Counts): VNode {
+  return (
+    <div class="line state">
+      <progress class="grow" max={total} value={total - busy} aria-label={l10n.t('Subagents that have ended')} />
+      <span class="figures">{joined([`${total - busy}/${total}`, failed > 0 && l10n.t('{0} failed', failed)])}</span>
+    </div>
+  );
+}
+
+function RunSummary({ name, run }: { name: string; run: RunView }): VNode {
   const { kind, detail } = run;
-  const ended = counts.total - counts.busy;
   return (
     <div class="run">
-      <div class="prose">{kind === 'workflow' ? run.description : run.title}</div>
+      <div class="prose muted">{kind === 'workflow' ? run.description : run.title}</div>
       {run.check && <div class="small muted prose">{l10n.t('Check: {0}', run.check)}</div>}
-      {kind === 'workflow' && counts.total > 0 && (
-        <div class="line">
-          <progress class="grow" max={counts.total} value={ended} aria-label={l10n.t('Subagents that have ended')} />
-          <span class="figures">
-            {joined([`${ended}/${counts.total}`, counts.failed > 0 && l10n.t('{0} failed', counts.failed)])}
-          </span>
-        </div>
-      )}
       {run.lastLog && <div class="small muted clip">{run.lastLog}</div>}
       {run.error && <div class="small bad prose">{run.error}</div>}
       {(kind === 'workflow' || !run.running) && (
@@ -108,6 +108,11 @@ export function CardView({ card }: { card: Card }): VNode {
   const title = !run ? subagents : run.kind === 'workflow' ? run.title : l10n.t('Ralph loop');
   const round = run?.running && run.rounds.at(-1)?.round;
   const state = !run ? progressOf(counts) : round ? l10n.t('round {0} of {1}', round, run.maxRounds ?? round) : runStatus(run);
+  const totals = (
+    <span class="figures" title={exactSpending(spent)}>
+      {joined([formatDuration(span), tokens(spent) && (formatCost(spent) ?? tokens(spent))])}
+    </span>
+  );
   return (
     <div
       class="card"
@@ -117,29 +122,36 @@ export function CardView({ card }: { card: Card }): VNode {
       data-kind={run?.kind ?? 'subagents'}
       style={{ '--span': Math.max(1, span) }}
     >
-      <div class="line head">
-        {!run && counts.done === counts.total ? (
-          <Icon name="check-all" tone="done" label={l10n.t('all done')} />
-        ) : (
-          <Icon name={!run ? 'type-hierarchy-sub' : run.kind === 'workflow' ? 'server-process' : 'sync'} tone="muted" />
+      <div class="top">
+        <div class="line head">
+          {!run && counts.done === counts.total ? (
+            <Icon name="check-all" tone="done" label={l10n.t('all done')} />
+          ) : (
+            <Icon name={!run ? 'type-hierarchy-sub' : run.kind === 'workflow' ? 'server-process' : 'sync'} tone="muted" />
+          )}
+          <span class="clip grow" title={joined([title, state])}>
+            <strong>{title}</strong>
+            {!run && state && <span class="muted"> · {state}</span>}
+          </span>
+          {!run && totals}
+          {run?.movable !== undefined && <MoveButton call={run.movable} />}
+          {run?.job && (
+            <IconButton
+              icon="stop-circle"
+              label={l10n.t('Stop {0}', title)}
+              onClick={() => runCommand('killJob', { job: run.job })}
+            />
+          )}
+        </div>
+        {run && (
+          <div class="line state">
+            <span class="clip grow small">{state}</span>
+            {totals}
+          </div>
         )}
-        <span class="clip grow" title={joined([title, state])}>
-          <strong>{title}</strong>
-          {state && <span class="muted"> · {state}</span>}
-        </span>
-        <span class="figures" title={exactSpending(spent)}>
-          {joined([formatDuration(span), tokens(spent) && (formatCost(spent) ?? tokens(spent))])}
-        </span>
-        {run?.movable !== undefined && <MoveButton call={run.movable} />}
-        {run?.job && (
-          <IconButton
-            icon="stop-circle"
-            label={l10n.t('Stop {0}', title)}
-            onClick={() => runCommand('killJob', { job: run.job })}
-          />
-        )}
+        {run?.kind === 'workflow' && counts.total > 0 && <Progress {...counts} />}
       </div>
-      {run && <RunSummary name={key} run={run} counts={counts} />}
+      {run && <RunSummary name={key} run={run} />}
       {groups.map((group) => (
         <div key={group.key}>
           {group.title !== undefined && (

@@ -1,6 +1,7 @@
 // What the composer offers after `/` and `@`.
 import * as l10n from '@vscode/l10n';
 import { useEffect, useState } from 'preact/hooks';
+import { LEAD } from '../../src/protocol/state';
 import type { Command, Mention } from '../../src/protocol/view/messages';
 import { act, ask, run } from './actions';
 
@@ -38,7 +39,7 @@ export function slashCommands(): Completion[] {
       icon: 'stop-circle',
       label: '/stop',
       description: l10n.t('Stop all agents'),
-      run: () => act({ type: 'stop', agent: 'lead' }),
+      run: () => act({ type: 'stop', agent: LEAD }),
     },
   ];
 }
@@ -66,7 +67,7 @@ export function useCompletions(text: string, caret: number): { completions: Comp
   const completions = (query === undefined ? [] : (found?.mentions ?? [])).map((mention): Completion => {
     const cut = mention.label.lastIndexOf('/', mention.label.length - 2) + 1;
     return {
-      icon: mention.folder ? 'folder' : 'file',
+      icon: mention.label.endsWith('/') ? 'folder' : 'file',
       label: mention.label.slice(cut),
       description: mention.label.slice(0, cut),
       mention,

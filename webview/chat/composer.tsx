@@ -98,7 +98,7 @@ export function Composer({ view }: { view: ChatView }): VNode {
     }
     const before = `${text.slice(0, start)}@${mention.label} `;
     write(before + text.slice(caret.value), before.length);
-    attach(draft, [{ label: mention.label, uri: mention.uri }]);
+    attach(draft, [mention]);
   };
   const recall = (step: number): boolean => {
     // Only an empty field or an unchanged old message gives way, so nothing that was typed is lost.
@@ -131,7 +131,7 @@ export function Composer({ view }: { view: ChatView }): VNode {
   }, [focusRequest.value]);
 
   const lead = ancestors.length === 0;
-  const idle = lead ? l10n.t('Ask Shoal. @ for files, / for commands') : l10n.t('Message {0}', agent.label);
+  const idle = lead ? l10n.t('Ask Shoal (@ file, / command)') : l10n.t('Message {0}', agent.label);
   return (
     <div class="composer" data-testid="composer">
       {active && <Completions completions={completions} chosen={completions.indexOf(active)} pick={pick} />}

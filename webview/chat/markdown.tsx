@@ -71,7 +71,11 @@ function convert(node: Node, growing: boolean, inLink = false): ComponentChild {
   }
   // An answer's headings are not the page's outline, and their levels follow no order.
   if (/^h\d$/.test(tag)) return h('div', { class: tag, role: 'heading', 'aria-level': 2 }, children);
-  const element: ComponentChild = h(tag, { start: node.getAttribute('start'), align: node.getAttribute('align') }, children);
+  const element: ComponentChild = h(
+    tag,
+    { start: node.getAttribute('start') ?? undefined, align: node.getAttribute('align') ?? undefined },
+    children,
+  );
   return tag === 'table' ? h('div', { class: 'wide', tabIndex: 0 }, element) : element;
 }
 

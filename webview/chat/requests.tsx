@@ -58,18 +58,8 @@ function Approval({ ask: { detail, reason, grant, rule }, reply }: Props<'approv
         <div class="small muted prose">{l10n.t('Allow holds for the whole conversation: {0}', grant.label)}</div>
       )}
       <div class="buttons">
-        <Button onClick={() => reply('allow')}>{l10n.t('Allow')}</Button>
-        {grant && !grant.implied && (
-          <Button secondary title={grant.label} onClick={() => reply('conversation')}>
-            {l10n.t('Allow for this conversation')}
-          </Button>
-        )}
-        {rule && (
-          <Button secondary title={rule.label} onClick={() => reply('always')}>
-            {l10n.t('Always')}
-          </Button>
-        )}
-        <span class="line tight">
+        <span class="buttons">
+          <Button onClick={() => reply('allow')}>{l10n.t('Allow')}</Button>
           <Button secondary onClick={() => reply('deny')}>
             {l10n.t('Deny')}
           </Button>
@@ -80,6 +70,16 @@ function Approval({ ask: { detail, reason, grant, rule }, reply }: Props<'approv
             onClick={() => (explaining.value = !explaining.value)}
           />
         </span>
+        {grant && !grant.implied && (
+          <Button secondary title={grant.label} onClick={() => reply('conversation')}>
+            {l10n.t('Allow for this conversation')}
+          </Button>
+        )}
+        {rule && (
+          <Button secondary title={rule.label} onClick={() => reply('always')}>
+            {l10n.t('Always')}
+          </Button>
+        )}
       </div>
       {explaining.value && (
         <ReplyField
@@ -129,22 +129,45 @@ function Pause({ ask: { cause, message, model }, reply }: Props<'pause'>): VNode
   );
 }
 
+/** The gate words its requests in English, since models read them too. */
+function translated(title: string): string {
+  const fixed = new Map([
+    ['run a command', l10n.t('run a command')],
+    ['run a command with network access', l10n.t('run a command with network access')],
+    ['run a command outside the sandbox', l10n.t('run a command outside the sandbox')],
+    ['read outside the workspace', l10n.t('read outside the workspace')],
+    ['write outside the workspace', l10n.t('write outside the workspace')],
+    ['read a file that may hold secrets', l10n.t('read a file that may hold secrets')],
+    ['change a protected file', l10n.t('change a protected file')],
+  ]);
+  const [, start = '', name = ''] =
+    /^(fetch pages from|use|start the MCP server|connect to the MCP server) (\S+)$/.exec(title) ?? [];
+  const named = new Map([
+    ['fetch pages from', l10n.t('fetch pages from {0}', name)],
+    ['use', l10n.t('use {0}', name)],
+    ['start the MCP server', l10n.t('start the MCP server {0}', name)],
+    ['connect to the MCP server', l10n.t('connect to the MCP server {0}', name)],
+  ]);
+  return fixed.get(title) ?? named.get(start) ?? title;
+}
+
 export function headingOf({ agent, label, ask }: RequestView): string {
   const asker = nameOf(agent, label);
   if (ask.kind === 'pause') return l10n.t('All agents are paused');
-  return ask.kind === 'approval' ? l10n.t('{0} wants to {1}', asker, ask.title) : l10n.t('{0} asks', asker);
+  return ask.kind === 'approval' ? l10n.t('{0} wants to {1}', asker, translated(ask.title)) : l10n.t('{0} asks', asker);
 }
 
 function Request({ request }: { request: RequestView }): VNode {
   const { key, agent, ask } = request;
   const reply: Reply = (decision, text) => act({ type: 'answer', request: key, decision, text });
   const heading = headingOf(request);
+  const name = nameOf(agent, request.label);
   return (
     <div class="request" role="group" aria-label={heading} data-testid="request" data-kind={ask.kind}>
       <div class="heading">
         <Icon name={{ approval: 'shield', question: 'question', pause: 'debug-pause' }[ask.kind]} tone="waiting" />
         <button class="prose" title={l10n.t('Open transcript')} onClick={() => show(agent)}>
-          {heading}
+          {heading.startsWith(name) ? [<strong>{name}</strong>, heading.slice(name.length)] : <strong>{heading}</strong>}
         </button>
       </div>
       {ask.kind === 'approval' && <Approval ask={ask} reply={reply} />}

@@ -73,7 +73,10 @@ export function useScrolling(view: ChatView): RefObject<HTMLDivElement | null> {
       if (target instanceof Element && target.closest('[aria-expanded="false"]') && element.scrollTop > 0) follow(false);
       remember();
     };
-    const resizes = new ResizeObserver(() => settle.current?.());
+    const resizes = new ResizeObserver(() => {
+      settle.current?.();
+      if (gap() <= AT_END_PX && !latest.current.later) follow(true);
+    });
     following.value = true;
     resizes.observe(list);
     resizes.observe(element);

@@ -1,6 +1,5 @@
 import * as l10n from '@vscode/l10n';
 import type { VNode } from 'preact';
-import type { Details } from '../../src/protocol/events';
 import type { ToolItem } from '../../src/protocol/view/chat';
 import { Icon, IconButton } from '../shared/controls';
 import { statusName } from '../shared/status';
@@ -33,7 +32,7 @@ function StateIcon({ item: { state, name } }: { item: ToolItem }): VNode {
   return <Icon name={icons[state] ?? 'tools'} tone={state === 'done' ? 'muted' : state} label={statusName(state)} />;
 }
 
-function Diff({ file }: { file: Extract<Details, { kind: 'diff' }>['files'][number] }): VNode {
+function Diff({ file }: { file: ToolItem['diffs'][number] }): VNode {
   const { path, patch, change } = file;
   const lines = patch
     .replace(/\n$/, '')
@@ -49,10 +48,10 @@ function Diff({ file }: { file: Extract<Details, { kind: 'diff' }>['files'][numb
         onClick={open}
       >
         <span class="clip grow small">{path}</span>
-        <LineCounts {...file} />
+        {file.undone ? <span class="figures">{l10n.t('undone')}</span> : <LineCounts {...file} />}
         <Icon name={change === undefined ? 'go-to-file' : 'diff'} tone="muted" />
       </button>
-      {lines.length > 0 && (
+      {lines.length > 0 && !file.undone && (
         <pre onClick={() => getSelection()?.isCollapsed && open()}>
           {lines.slice(0, SHOWN_DIFF_LINES).map((line) => (
             <div class={`clip ${kindOf(line)}`}>{line.startsWith('@@') ? '⋯' : line}</div>
@@ -65,8 +64,7 @@ function Diff({ file }: { file: Extract<Details, { kind: 'diff' }>['files'][numb
 }
 
 export function ToolRow({ item }: { item: ToolItem }): VNode {
-  const { key, seq, name, subject, path, state, details, detail, job } = item;
-  const command = details?.kind === 'command' ? details : undefined;
+  const { key, seq, name, subject, path, state, diffs, command, detail, job } = item;
   return (
     <div class="tool" data-testid="tool-row" data-tool={name} data-state={state}>
       <div class="line tight">
@@ -99,7 +97,9 @@ export function ToolRow({ item }: { item: ToolItem }): VNode {
       <div class="under">
         {item.error && !detail && <div class="small muted prose">{item.error}</div>}
         {item.tail && <pre class="tail muted">{item.tail}</pre>}
-        {details?.kind === 'diff' && details.files.map((file) => <Diff file={file} />)}
+        {diffs.map((file) => (
+          <Diff file={file} />
+        ))}
         {[detail?.input, detail?.output].map(
           (text) =>
             text && (

@@ -26,7 +26,7 @@ export function Welcome({ model: { name, exists } }: { model: ModelView }): VNod
             : l10n.t('Add a model to start.')}
       </p>
       <div class="buttons">
-        {exists && <Button onClick={() => run('setKey')}>{l10n.t('Set API key')}</Button>}
+        {exists && <Button onClick={() => run('setKey', { model: name })}>{l10n.t('Set API key')}</Button>}
         {!exists && name && <Button onClick={() => run('chooseModel')}>{l10n.t('Choose a model')}</Button>}
         <Button secondary={!!name} onClick={() => run('addModel')}>
           {exists ? l10n.t('Use another model') : l10n.t('Add a model')}

@@ -36,7 +36,6 @@ export function request<Value>(action: unknown): Promise<{ value: Value } | unde
   return new Promise((resolve) => {
     replies.set(id, ({ value, error }) => {
       replies.delete(id);
-      if (error !== undefined) failure.value = error;
       resolve(error === undefined ? { value: value as Value } : undefined);
     });
   });
@@ -60,7 +59,10 @@ function applyDelta({ number, now, patch }: Extract<HostMessage, { type: 'delta'
 export function connect(): void {
   window.addEventListener('message', ({ data }: MessageEvent<HostMessage>) => {
     if (data.type === 'delta') applyDelta(data);
-    if (data.type === 'reply') replies.get(data.id)?.(data);
+    if (data.type === 'reply') {
+      failure.value = data.error ?? failure.value;
+      replies.get(data.id ?? 0)?.(data);
+    }
     if (data.type === 'focus') focusRequest.value = { attachments: data.attachments };
   });
   handshake();

@@ -19,10 +19,10 @@ export function Failure(): VNode | null {
 
 /** Draws a page from each view that the extension sends. */
 export function mount<View>(Page: FunctionComponent<{ view: View }>): void {
-  function Root(): VNode | null {
+  function Root(): VNode {
     const view = received.value as View | undefined;
     useLayoutEffect(() => void document.body.toggleAttribute('data-ready', view !== undefined), [view === undefined]);
-    return view === undefined ? null : <Page view={view} />;
+    return view === undefined ? <Failure /> : <Page view={view} />;
   }
   render(<Root />, document.body);
   connect();

@@ -1,12 +1,9 @@
 import { type ChangeScope, summarizeChanges } from '../changes';
+import { shortPath } from '../text';
 import type { Changes } from './chat';
 import type { Source } from './source';
 
 const MOST_LISTED_FILES = 200;
-
-export function shortPath(path: string, cwd: string | undefined): string {
-  return cwd && path.startsWith(cwd) && /[\\/]/.test(path.charAt(cwd.length)) ? path.slice(cwd.length + 1) : path;
-}
 
 /** Undefined when no file has changed. */
 export function changesOf({ state, open }: Source, target: ChangeScope): Changes | undefined {

@@ -117,7 +117,8 @@ export interface ToolItem {
   path?: string;
   state: 'running' | 'waiting' | 'done' | 'failed' | 'refused' | 'stopped';
   error?: string;
-  details?: Details;
+  diffs: (Extract<Details, { kind: 'diff' }>['files'][number] & { undone: boolean })[];
+  command?: Omit<Extract<Details, { kind: 'command' }>, 'kind' | 'command'>;
   tail?: string;
   movable: boolean;
   /** Set while it runs in the background. */

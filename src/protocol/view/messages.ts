@@ -37,8 +37,8 @@ const agent = text;
 
 const target = z.object({ agent, seq, call: seq, job: text, path: text, model: text }).partial();
 
-/** `text` was captured when it was attached; a `uri` is read when the message is sent. */
-const attachment = z.union([z.object({ label: text, text }), z.object({ label: text, uri: text })]);
+/** `text` was captured when it was attached; a `path` is read when the message is sent. */
+const attachment = z.union([z.object({ label: text, text }), z.object({ label: text, path: text })]);
 
 const draft = z.object({
   text,
@@ -89,14 +89,15 @@ export type CommandTarget = z.infer<typeof target>;
 export type Attachment = z.infer<typeof attachment>;
 export type ComposerDraft = z.infer<typeof draft>;
 
+/** A folder's label ends in a slash. */
 export interface Mention {
   label: string;
-  uri: string;
-  folder: boolean;
+  path: string;
 }
 
 export type HostMessage =
   /** Delta 0 holds the whole view. `now` is the host's clock, which may be on another machine. */
   | { type: 'delta'; number: number; now: number; patch: Patch }
-  | { type: 'reply'; id: number; value?: unknown; error?: string }
+  /** Without an id, it says why the view could not be drawn. */
+  | { type: 'reply'; id?: number; value?: unknown; error?: string }
   | { type: 'focus'; attachments: Attachment[] };

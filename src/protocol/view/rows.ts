@@ -1,13 +1,15 @@
 // Agents as the chat shows them: a row each, in groups.
 import type { Evidence } from '../events';
 import type { AgentState } from '../state';
-import { clip, oneLine } from '../text';
+import { clip, oneLine, shortPath } from '../text';
 import { childrenOf, elapsedMs, listAgent, type Status, statusOf } from '../tree';
 import { changesOf } from './changes';
 import type { AgentRow, Group } from './chat';
 import type { Source } from './source';
 
 const SHORT_LIST = 16;
+/** How many rows a long list keeps when none needs attention. */
+const QUIET_LIST = 4;
 const MOST_DETAIL_CHARS = 4000;
 const MOST_EVIDENCE = 50;
 const URGENCY: Record<Status, number> = { waiting: 0, failed: 1, running: 2, idle: 2, stopped: 3, done: 3 };
@@ -47,7 +49,10 @@ export function agentRow(source: Source, agent: AgentState, detailed = false): A
     movable: waitedFor ? agent.call : undefined,
     canSendToParent: agent.parent !== undefined && agent.mode === 'detached' && end !== undefined,
     changes: agent.parent ? changesOf(source, { agent: agent.id }) : undefined,
-    worktree: agent.worktree && { state: agent.worktree.state, conflicts: agent.worktree.conflicts ?? [] },
+    worktree: agent.worktree && {
+      state: agent.worktree.state,
+      conflicts: (agent.worktree.conflicts ?? []).map((path) => shortPath(path, state.cwd)),
+    },
     detail: detailed ? detailOf(source, agent) : undefined,
   };
 }
@@ -87,7 +92,9 @@ export function shownEvidence({ files, commands, refusals }: Evidence): Evidence
 export function group(source: Source, key: string, agents: AgentState[], title?: string): Group {
   const listed = agents.map((agent) => ({ agent, status: statusOf(source.state, agent) }));
   const all = source.open.has(key);
-  const urgent = all ? listed : listed.toSorted((a, b) => URGENCY[a.status] - URGENCY[b.status]).slice(0, SHORT_LIST);
+  const unsettled = listed.filter(({ status }) => URGENCY[status] < URGENCY.done).length;
+  const room = all || listed.length <= SHORT_LIST ? Infinity : Math.max(QUIET_LIST, Math.min(SHORT_LIST, unsettled));
+  const urgent = listed.toSorted((a, b) => URGENCY[a.status] - URGENCY[b.status]).slice(0, room);
   return {
     key,
     title,

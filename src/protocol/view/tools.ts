@@ -1,8 +1,7 @@
 import stripAnsi from 'strip-ansi';
 import type { Details } from '../events';
 import type { AgentState, JobState } from '../state';
-import { clip, inert } from '../text';
-import { shortPath } from './changes';
+import { clip, inert, shortPath } from '../text';
 import type { ToolItem } from './chat';
 import type { Source } from './source';
 import type { CallEntry } from './transcript';
@@ -39,13 +38,13 @@ function stateOf({ state }: Source, agent: AgentState, { seq, result }: CallEntr
   return agent.asking > 0 && [...state.requests.values()].some(({ call }) => call === seq) ? 'waiting' : 'running';
 }
 
-function shownDetails(details: Details | undefined, cwd: string | undefined): Details | undefined {
-  if (details?.kind !== 'diff') return details && { ...details, command: '' };
-  const files = details.files.slice(0, MOST_DIFFS);
-  return {
-    ...details,
-    files: files.map((file) => ({ ...file, path: shortPath(file.path, cwd), patch: clip(file.patch, MOST_PATCH_CHARS) })),
-  };
+function diffsOf({ state }: Source, agent: AgentState, details: Details | undefined): ToolItem['diffs'] {
+  return (details?.kind === 'diff' ? details.files : []).slice(0, MOST_DIFFS).map((file) => ({
+    ...file,
+    path: shortPath(file.path, agent.worktree?.cwd ?? state.cwd),
+    patch: clip(file.patch, MOST_PATCH_CHARS),
+    undone: state.changes.get(file.change ?? 0)?.undone ?? false,
+  }));
 }
 
 export function toolItem(source: Source, agent: AgentState, entry: CallEntry, job: JobState | undefined): ToolItem {
@@ -55,6 +54,7 @@ export function toolItem(source: Source, agent: AgentState, entry: CallEntry, jo
   const running = state === 'running';
   const open = source.open.has(key);
   const jobEnd = job?.end === undefined ? undefined : source.read<'job-end'>(job.end);
+  const details = jobEnd?.details ?? result?.details;
   const output = (): string =>
     (running ? source.tail(seq) : (jobEnd ?? (result && source.read<'result'>(result.seq)))?.text) ?? '';
   const tail = running && !open ? plain(source.tail(seq).slice(-TAIL_CHARS)).trimEnd() : '';
@@ -67,7 +67,11 @@ export function toolItem(source: Source, agent: AgentState, entry: CallEntry, jo
     path: FILE_TOOLS.includes(name) && subject && !subject.endsWith('…') ? subject : undefined,
     state,
     error: result?.error,
-    details: shownDetails(jobEnd?.details ?? result?.details, agent.worktree?.cwd ?? source.state.cwd),
+    diffs: diffsOf(source, agent, details),
+    command:
+      details?.kind === 'command'
+        ? { exitCode: details.exitCode, scope: details.scope, outputFile: details.outputFile }
+        : undefined,
     tail: tail.split('\n').slice(-TAIL_LINES).join('\n') || undefined,
     movable: running && source.canMove(seq),
     job: running ? job?.job : undefined,

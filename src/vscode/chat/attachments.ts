@@ -31,9 +31,9 @@ async function contentOf(uri: vscode.Uri): Promise<string> {
 
 async function resolve(attachment: Attachment): Promise<{ label: string; text: string }> {
   if ('text' in attachment) return attachment;
-  const { label, uri } = attachment;
+  const { label, path } = attachment;
   try {
-    return { label, text: await contentOf(vscode.Uri.parse(uri)) };
+    return { label, text: await contentOf(vscode.Uri.file(path)) };
   } catch (error) {
     throw new Error(vscode.l10n.t('{0} is missing or is not text. Remove it from the message.', label), { cause: error });
   }
@@ -84,7 +84,7 @@ export async function attachmentsFrom([first, second]: unknown[]): Promise<Attac
     const { document, selections } = editor;
     const ranges = selections.filter(({ isEmpty }) => !isEmpty);
     if (ranges.length > 0) return ranges.map((range) => selectionAttachment(document, range));
-    if (document.isUntitled) return [{ label: nameOf(uri), text: block('file', nameOf(uri), document.getText()) }];
+    if (uri.scheme !== 'file') return [{ label: nameOf(uri), text: block('file', nameOf(uri), document.getText()) }];
   }
-  return (files.length > 0 ? files : [uri]).map((file) => ({ label: nameOf(file), uri: file.toString() }));
+  return (files.length > 0 ? files : [uri]).map((file) => ({ label: nameOf(file), path: file.fsPath }));
 }

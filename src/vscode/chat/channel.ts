@@ -62,10 +62,14 @@ export class Channel<Action> implements vscode.Disposable {
     clearTimeout(this.#timer);
     this.#due = Infinity;
     if (this.#number === undefined || (this.#number > 0 && !this.page.visible())) return;
-    const view = this.page.view();
-    const patch = diff(this.#sent, view);
-    this.#sent = view;
-    if (patch) this.post({ type: 'delta', number: this.#number++, now: Date.now(), patch });
+    try {
+      const view = this.page.view();
+      const patch = diff(this.#sent, view);
+      this.#sent = view;
+      if (patch) this.post({ type: 'delta', number: this.#number++, now: Date.now(), patch });
+    } catch (error) {
+      this.post({ type: 'reply', error: messageOf(error) });
+    }
   }
 
   async #receive(raw: unknown): Promise<void> {

@@ -6,13 +6,13 @@ import type { Session } from '../session';
 import { messageFrom } from './attachments';
 import { Channel } from './channel';
 import { insertText, openFile } from './editors';
-import { Mentions } from './mentions';
+import type { Mentions } from './mentions';
 import { Presenter } from './presenter';
 
 /** The chat view's host side. It outlives the page, which can be destroyed and loaded again at any moment. */
 export class ChatPane implements vscode.Disposable {
   readonly #disposables: vscode.Disposable;
-  readonly #mentions = new Mentions();
+  #mentions?: Mentions;
   #presenter: Presenter;
   #channel?: Channel<ChatAction>;
   #modelReady = true;
@@ -129,6 +129,7 @@ export class ChatPane implements vscode.Disposable {
       case 'answer':
         return conversation.answer(action.request, { decision: action.decision, text: action.text });
       case 'mentions':
+        this.#mentions ??= new (await import('./mentions')).Mentions(this.session.host);
         return this.#mentions.search(action.query);
       case 'image': {
         const image = conversation.log.read<'message'>(action.seq).images?.[action.index];
