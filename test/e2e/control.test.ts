@@ -86,6 +86,24 @@ test('a slow click on a button lands while the rows tick', async () => {
   }
 });
 
+test('finished children of earlier messages fold away', async () => {
+  const { editor, model } = shared;
+  model.script = byTag({
+    lead: [Array.from({ length: 6 }, (_, k) => delegate(`old:${k}`, { run_in_background: false })), 'Six are done.'],
+    old: ['Done.'],
+    more: [delegate('new'), 'Waiting.'],
+    new: [silence()],
+  });
+  await editor.send('First');
+  await untilRow(editor, 'old:5', 'done');
+  await editor.chat.getByText('Six are done.').waitFor();
+  await editor.send('[[more]]');
+  await untilRow(editor, 'new', 'running');
+  expect(await editor.treeItem(/^old/).count()).toBe(0);
+  await editor.treeItem(/^Earlier, done, 6 of 6 done/).click();
+  await untilRow(editor, 'old:5', 'done');
+});
+
 test('a foreground child moves to the background', async () => {
   const { editor, model } = shared;
   const finished = gate();
@@ -271,7 +289,7 @@ test('a workflow shows by phase, in pages when it is large, and stops from its r
   await editor.send('Sweep all');
   await editor.treeItem(/^Plan, done/).waitFor();
   await editor.treeItem(/^1 of 251 done/).waitFor();
-  await editor.treeItem(/^1–100, running/).waitFor();
+  await editor.treeItem(/^1–50, running/).waitFor();
   await editor.treeAction(/^Item 1, running/, 'Interrupt Agent');
   await untilRow(editor, 'Item 1', 'stopped');
   await editor.screenshot('workflow tree');

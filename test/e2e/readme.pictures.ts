@@ -23,12 +23,18 @@ test('the pictures', async () => {
     await editor.page.mouse.move(700, 15);
     await editor.page.screenshot({ path: `media/readme-${name}.png`, caret: 'hide' });
   };
-  await editor.evaluate(async (vscode, path) => void (await vscode.window.showTextDocument(vscode.Uri.file(path))), join(workspace, 'src/core/loop.ts'));
+  await editor.evaluate(
+    async (vscode, path) => void (await vscode.window.showTextDocument(vscode.Uri.file(path))),
+    join(workspace, 'src/core/loop.ts'),
+  );
   await makeRoomForTree(editor, 200);
 
   await editor.send(DEMO_REQUEST);
   await untilRow(editor, 'Map the packages folder', 'done');
-  await editor.treeItem(/writing/).nth(1).waitFor();
+  await editor
+    .treeItem(/writing/)
+    .nth(1)
+    .waitFor();
   await save('agents');
 
   taken.open();

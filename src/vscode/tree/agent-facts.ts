@@ -61,7 +61,7 @@ export function tooltipOf(conversation: Conversation, agent: AgentState): string
   const changes = summarizeChanges(conversation.state, { agent: agent.id });
   const hits = `${Math.round((100 * cached) / input)}%`;
   const lines = [
-    facts(nameOf(agent), agent.id, statusLabel(statusOf(conversation.state, agent))),
+    facts(nameOf(agent), agent.parent && agent.id, statusLabel(statusOf(conversation.state, agent))),
     !agent.open && agent.lastEnd?.error,
     facts(runsOn(conversation, agent), agent.effort, agent.ceiling),
     input > 0 && vscode.l10n.t('{0} tokens in ({1} cached), {2} out', formatTokens(input), hits, formatTokens(output)),

@@ -36,6 +36,7 @@ export interface Look {
  * So a row with buttons or children changes only with its state, and whatever ticks goes in a line of its own beneath it.
  */
 export interface Row {
+  /** VS Code heeds `collapsed` only for an id that it has not seen, so a row takes a new one to fold or unfold. */
   id: string;
   target: Target;
   look: Look;

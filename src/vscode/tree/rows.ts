@@ -13,7 +13,10 @@ import { doing, lineCounts, runsOn, tooltipOf, totalsOf, worktreeOf } from './ag
 import type { Look, Row } from './row';
 
 /** Longer lists are split, so that a new agent makes VS Code fetch one page again and not a thousand rows. */
-const PAGE = 100;
+const PAGE = 50;
+/** More finished rows than this from before the user's last message fold into one, so that current work stays in sight. */
+const MOST_EARLIER = 5;
+const SECOND_LINE: Look = { label: '', icon: ['indent', 'disabledForeground'] };
 
 const stateLook = (status: Status): Pick<Look, 'icon' | 'state'> => ({ icon: STATUS_ICONS[status], state: statusLabel(status) });
 
@@ -55,8 +58,9 @@ class Rows {
     const news = facts(status !== 'done' && status !== 'idle' && status !== 'running' && statusLabel(status), remark);
     const changes = summarizeChanges(this.#state, { agent: agent.id });
     const totals = totalsOf(conversation, agent, changes, this.#now);
+    const forked = childrenOf(this.#state, agent).some(({ mode }) => mode === 'detached');
     return {
-      id,
+      id: `${id}@${agent.openedAt}/${forked}`,
       target: { agent: agent.id, job: job?.job },
       look: {
         label: agent.parent ? agent.label : titleOf(this.#state),
@@ -101,7 +105,7 @@ class Rows {
 
   #activity(parent: string, agent: AgentState, totals: string): Row {
     const look = {
-      label: '',
+      ...SECOND_LINE,
       description: facts(totals, doing(this.conversation, agent, this.#now)),
       command: { command: 'shoal.openAgent', arguments: [{ agent: agent.id }] },
     };
@@ -125,10 +129,13 @@ class Rows {
       ...own(runs).map((run) => ({ at: run.call, status: this.#runStatus(run), row: () => this.#run(id, run) })),
       ...commands.map((job) => ({ at: job.call, status: job.status, row: () => this.#job(id, job) })),
     ];
-    return paged(
-      id,
-      entries.sort((a, b) => a.at - b.at),
-    );
+    entries.sort((a, b) => a.at - b.at);
+    const isEarlier = (entry: (typeof entries)[number]): boolean =>
+      !agent.parent && entry.at < this.#state.userTurn && entry.status === 'done';
+    const earlier = entries.filter(isEarlier);
+    if (earlier.length <= MOST_EARLIER) return paged(id, entries);
+    const [key, rest] = [`${id}/earlier`, entries.filter((entry) => !isEarlier(entry))];
+    return [group(key, vscode.l10n.t('Earlier'), earlier, () => paged(key, earlier), true), ...paged(id, rest)];
   }
 
   #entry(agent: AgentState, remark?: string): Entry {
@@ -181,7 +188,7 @@ class Rows {
     const running = status === 'running';
     const command = { command: 'shoal.openAgent', arguments: [{ agent, call }] };
     return {
-      id,
+      id: `${id}@${running}`,
       target: { agent, call, seq: call, job },
       look: {
         label: oneLine(start.kind === 'ralph' ? start.objective : start.name, 80),
@@ -197,7 +204,7 @@ class Rows {
         command,
       },
       children: () => [
-        ...(running ? [{ id: `${id}/now`, target: {}, look: { label: '', description: progress, command } }] : []),
+        ...(running ? [{ id: `${id}/now`, target: {}, look: { ...SECOND_LINE, description: progress, command } }] : []),
         ...(start.kind === 'ralph' ? this.#rounds(id, run, members) : this.#phases(id, members)),
       ],
     };
@@ -220,7 +227,7 @@ class Rows {
     return [...phases].flatMap(([phase, entries]) => {
       if (phase === undefined) return paged(id, entries);
       const key = `${id}/phase/${phase}`;
-      return group(key, oneLine(phase, 80), entries, () => paged(key, entries));
+      return group(key, oneLine(phase, 80), entries, () => paged(key, entries), entries.every(isOver));
     });
   }
 }
@@ -243,11 +250,11 @@ function runEnding({ status }: Run): string | undefined {
   return status === 'no progress' ? vscode.l10n.t('no progress') : undefined;
 }
 
-function group(id: string, label: string, entries: Entry[], children: () => Row[], collapsed = false): Row {
+function group(id: string, label: string, entries: Entry[], children: () => Row[], collapsed: boolean): Row {
   const urgency = ['waiting', 'running', 'failed', 'stopped'] as const;
   const status = urgency.find((wanted) => entries.some((entry) => entry.status === wanted)) ?? 'done';
   const description = entries.every(isOver) ? countDone(entries) : undefined;
-  return { id, target: {}, look: { label, description, collapsed, ...stateLook(status) }, children };
+  return { id: `${id}@${collapsed}`, target: {}, look: { label, description, collapsed, ...stateLook(status) }, children };
 }
 
 function paged(id: string, entries: Entry[]): Row[] {
