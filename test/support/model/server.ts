@@ -29,7 +29,7 @@ export interface ModelOptions {
   record?: boolean;
 }
 
-export const API_KEY = 'sk-scripted-0123456789abcdef';
+const API_KEY = 'sk-scripted-0123456789abcdef';
 const INSTANT: Pace = { firstTokenMs: 0, charsPerSecond: Infinity, chunkChars: 40 };
 const DIALECTS = Object.entries({
   '/chat/completions': chatCompletions,
