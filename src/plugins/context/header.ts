@@ -98,7 +98,9 @@ function limitInBody(body: string[], isLost: (key: string) => boolean): number {
 /** Undefined when the file has no header. Throws `Unreadable`. */
 export function parseHeader(text: string, vocabulary: Vocabulary): Header | undefined {
   // Pasted text brings characters that cannot be seen, and would hide a key.
-  const lines = stripVTControlCharacters(text).replace(/[\u200B\uFEFF]/g, '').split('\n');
+  const lines = stripVTControlCharacters(text)
+    .replace(/[\u200B\uFEFF]/g, '')
+    .split('\n');
   const open = lines.findIndex((line) => line.trim() !== '');
   if (!FENCE.test(lines[open] ?? '')) return undefined;
   const margin = (line = ''): number => line.search(/\S/);

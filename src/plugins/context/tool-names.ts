@@ -28,13 +28,22 @@ const OURS: [names: string, tools: string[]][] = [
 const BY_NAME = new Map(OURS.flatMap(([names, tools]) => names.split(' ').map((name) => [name, tools] as const)));
 const COPILOT_GROUPS = /^(read|edit|search|execute|web|agent|vscode|runCommands)\/(.+)$/;
 
+/** An MCP tool whose name a model would not take is offered under the start of that name, and a hash. */
+function mcpTool(name: string): string {
+  if (/^[\w-]{1,64}$/.test(name)) return name;
+  return `${name
+    .replace(/\*$/, '')
+    .replace(/[^\w-]/g, '_')
+    .slice(0, 55)}*`;
+}
+
 /** Shoal's tools for a name, or undefined for a name that only a plugin could give meaning to. */
 export function toolsFor(name: string): string[] | undefined {
   if (name === '*' || name.toLowerCase() === 'all') return ['*'];
   const [, group = '', member] = COPILOT_GROUPS.exec(name) ?? [];
   if (member) return toolsFor(member === '*' ? group : member);
   // Claude Code names a whole server as mcp__server, and Copilot writes server/tool.
-  if (name.startsWith('mcp__')) return [name.split('__').length === 2 && !name.endsWith('*') ? `${name}__*` : name];
-  if (/^[\w.-]+\/[\w.*-]+$/.test(name)) return [`mcp__${name.replace('/', '__')}`];
+  if (name.startsWith('mcp__')) return [mcpTool(name.split('__').length === 2 && !name.endsWith('*') ? `${name}__*` : name)];
+  if (/^[\w.-]+\/[\w.*-]+$/.test(name)) return [mcpTool(`mcp__${name.replace('/', '__')}`)];
   return BY_NAME.get(plainKey(name));
 }

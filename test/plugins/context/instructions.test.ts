@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
@@ -59,6 +60,17 @@ test('children get them, and a nested file comes once, when its folder is reache
   expect(rules).toEqual([['Root rule'], ['Root rule', 'Package rule'], ['Root rule', 'Package rule']]);
   expect(model.from('child')[1]!.news).toContain('pkg/CLAUDE.md, for files in pkg');
   expect(model.from('lead').at(-1)!.text).not.toContain('Package rule');
+});
+
+test('a child in a worktree gets the same ones', async () => {
+  const start = call('subagent', { description: 'Look', prompt: '[[child]]', isolation: 'worktree', run_in_background: false });
+  const { conversation, model, workspace } = await useSetup(
+    byTag({ lead: [start, 'Done'], child: [call('read', { file_path: 'pkg/a.ts' }), 'Seen'] }),
+    { files: { 'AGENTS.md': 'Root rule', 'pkg/AGENTS.md': 'Package rule', 'pkg/a.ts': 'a' } },
+  );
+  execFileSync('git', ['init', '-q'], { cwd: workspace });
+  await conversation.run('Go');
+  expect(model.from('child')[1]!.text.match(/\w+ rule/g)).toEqual(['Root rule', 'Package rule']);
 });
 
 test('they are sent again only when they change', async () => {

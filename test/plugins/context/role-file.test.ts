@@ -77,6 +77,7 @@ describe('rights', () => {
     ['.claude', 'tools: Read, Bash(git diff:*, git log:*)', { tools: ['read'] }],
     ['.claude', 'tools: mcp__db, mcp__web__get', { tools: ['mcp__db__*', 'mcp__web__get'] }],
     ['.claude', 'disallowedTools: Write, Bash(rm:*)', { deniedTools: ['write', 'move', 'delete', 'bash'] }],
+    ['.claude', 'disallowedTools: mcp__my.db__drop', { deniedTools: ['mcp__my_db__drop*'] }],
     ['.claude', 'permissionMode: plan', { ceiling: 'read-only' }],
     ['.claude', 'permissionMode: bypassPermissions', { ceiling: undefined }],
     ['.claude', 'tools: Read\nskills: [pdf]', { tools: ['read', 'skill'], prompt: 'Body\n\nFirst load these skills: pdf.' }],

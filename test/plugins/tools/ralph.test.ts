@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { writeFiles } from '../../support/fixtures';
 import { useHarness, type SetupOptions } from '../../support/harness';
 import { call, fail, gate, silence, type ModelRequest, type Reply } from '../../support/model';
@@ -158,6 +158,42 @@ describe('refusals, before any round', () => {
     expect(await run()).toMatch(/^Error: .*do not have the bash tool/);
     expect(conversation.state.agents.size).toBe(1);
   });
+});
+
+describe('a check that needs approval', () => {
+  /** As where no sandbox works. */
+  async function useStrictGate(interactive: boolean) {
+    const world = await useRalph({ check: 'echo ran > ran.txt' }, () => handoff('complete'), { host: { interactive } });
+    const ask = { kind: 'approval', title: 'run a command', detail: 'the check' } as const;
+    vi.spyOn(world.harness.policy, 'decide').mockResolvedValue({ verdict: 'ask', ask });
+    return world;
+  }
+
+  test('is refused before any round when nobody can be asked', async () => {
+    const { run, conversation } = await useStrictGate(false);
+    expect(await run()).toMatch(/^Error: Nobody is there to approve/);
+    expect(conversation.state.agents.size).toBe(1);
+  });
+
+  test('does not run when the user refuses, and the round is not called complete', async () => {
+    const { run, conversation, waitFor, workspace } = await useStrictGate(true);
+    const result = run();
+    conversation.answer((await waitFor('asked')).seq, { decision: 'deny' });
+    expect(await result).toMatch(/^Error: ralph: failed after 1 round. The user refused/);
+    expect(existsSync(join(workspace, 'ran.txt'))).toBe(false);
+  });
+});
+
+test('cancelling the job ends its check, and keeps the handoff', async () => {
+  const { run, conversation } = await useRalph({ check: 'echo checking; sleep 600', run_in_background: true }, () =>
+    handoff('complete'),
+  );
+  const result = run();
+  await expect
+    .poll(() => conversation.jobs.tail(conversation.state.jobs.get('j1')?.call ?? 0), { timeout: 30_000 })
+    .toContain('checking');
+  await conversation.jobs.kill('j1');
+  expect(await result).toMatch(/ralph: stopped after 1 round[^]*I say complete/);
 });
 
 test('the user can start one with no request by the lead until it is over', async () => {

@@ -1,6 +1,10 @@
+import { execFileSync } from 'node:child_process';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { useHarness, type SetupOptions } from '../../support/harness';
+import { runCli, startCli } from '../../support/cli';
+import { useHarness, useWorld, type SetupOptions } from '../../support/harness';
 import { call, fail, gate, silence, type Script } from '../../support/model';
 
 const TITLE = { type: 'object', properties: { title: { type: 'string' } }, required: ['title'] };
@@ -200,6 +204,35 @@ describe('its children', () => {
     expect([state.agents.size, state.requests.size]).toEqual([4, 0]);
   });
 
+  test('have no more rights than their parent', async () => {
+    const write = call('write', { file_path: 'a.txt', content: 'A' });
+    const result = await resultOf(`return agent('[[c]]')`, ({ step, news }) => (step === 0 ? write : news), {
+      settings: { permissions: 'read-only' },
+    });
+    expect(result).toMatch(/read-only[^]*no files changed.*refused: write/);
+  });
+
+  test('in worktrees are merged, and a conflict is listed', async () => {
+    const edits: Record<string, object> = {
+      top: { old_string: 'one', new_string: 'ONE' },
+      bottom: { old_string: 'five', new_string: 'FIVE' },
+      clash: { old_string: 'one', new_string: 'uno' },
+    };
+    const { run, workspace, model, waitFor } = await useWorkflow(
+      `return pipeline(['top', 'bottom', 'clash'], (name) => agent('[[' + name + ']]', { label: name, isolation: 'worktree' }))`,
+      async ({ tag, step }) => {
+        if (step === 0) return call('read', { file_path: 'a.txt' });
+        if (step === 1) return call('edit', { file_path: 'a.txt', ...edits[tag] });
+        await (tag === 'clash' ? waitFor('ended', ({ text }) => text === 'top') : model.waitFor('clash'));
+        return tag;
+      },
+      { files: { 'a.txt': 'one\ntwo\nthree\nfour\nfive\n' } },
+    );
+    execFileSync('git', ['init', '-q'], { cwd: workspace });
+    expect(await run()).toMatch(/Not merged:\n- a\d \(clash\): [^]*a\.txt/);
+    expect(readFileSync(join(workspace, 'a.txt'), 'utf8')).toBe('ONE\ntwo\nthree\nfour\nFIVE\n');
+  });
+
   test('one that the user stops gives null, and the rest go on', async () => {
     const { run, model, conversation } = await useWorkflow(
       `return parallel([() => agent('[[a]]'), () => agent('[[b]]')])`,
@@ -264,6 +297,26 @@ describe('after a crash', () => {
     expect(requests.find(({ tag }) => tag === 'c:9')!.allResults[0]).toContain('half done');
     expect(result).toContain(JSON.stringify(Array.from({ length: 20 }, (_, n) => `c:${Math.min(n + 1, 19)}`)));
     expect(result).toContain('20 of 20 agents done');
+  });
+
+  test('the command line goes on after a kill, and after a stop at the limit on agents', async () => {
+    let killed = false;
+    const script = `await agent('[[first]]'); await agent('[[cut]]'); return parallel([1, 2, 3].map((n) => () => agent('[[c:' + n + ']]')))`;
+    const world = await useWorld(({ tag, step, news }) => {
+      if (tag === 'lead') return step === 0 ? call('workflow', { script, meta: { name: 'survey' } }) : news;
+      return tag === 'cut' && !killed ? silence() : tag;
+    });
+    const run = ['run', '--set', 'tools.workflow=true', '--set', 'limits.agents=3'];
+    const { child, ended } = startCli([...run, 'Go'], world);
+    await world.model.waitFor('cut');
+    killed = child.kill('SIGKILL');
+    await ended;
+    expect(await runCli([...run, '--continue'], world)).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining('limits.agents'),
+    });
+    expect((await runCli([...run, '--continue'], world)).stdout).toMatch(/^\["c:1","c:2","c:3"\][^]*5 of 5 agents done/);
+    expect(world.model.from('first')).toHaveLength(1);
   });
 
   test.each(fc.sample(fc.shuffledSubarray([0, 1, 2, 3, 4], { minLength: 5 }), { seed: 3, numRuns: 4 }))(
