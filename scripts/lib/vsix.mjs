@@ -12,7 +12,7 @@ export function vsixPath(target = HOST_TARGET) {
 
 /** Packages for this platform unless the .vsix is up to date, and returns its path. */
 export function ensurePackaged() {
-  const sources = ['src', 'webview', 'media', 'l10n', 'scripts', 'esbuild.mjs', '.vscodeignore'];
+  const sources = ['src', 'webview', 'media', 'l10n', 'scripts', 'esbuild.mjs', '.vscodeignore', 'README.md', 'CHANGELOG.md'];
   const manifests = ['package.json', 'package-lock.json', 'package.nls.json', 'package.nls.zh-cn.json'];
   if (!isFresh(vsixPath(), [...sources, ...manifests])) runNode(['scripts/package.mjs'], { stdio: 'pipe' });
   return vsixPath();
