@@ -3,6 +3,7 @@
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { pathToFileURL } from 'node:url';
@@ -30,7 +31,21 @@ function desktop(cli) {
   };
 }
 
-function inBrowser({ node, entry }) {
+async function requireFreePort() {
+  try {
+    const probe = createServer().listen(Number(options.port), '127.0.0.1');
+    await once(probe, 'listening');
+    await once(probe.close(), 'close');
+  } catch (error) {
+    console.error(
+      `Cannot listen on port ${options.port} (${error.code}). Stop what uses it, or run \`npm start -- --port 7466\`.`,
+    );
+    process.exit(1);
+  }
+}
+
+async function inBrowser({ node, entry }) {
+  await requireFreePort();
   const address = `http://127.0.0.1:${options.port}/`;
   const password = randomBytes(12).toString('hex');
   return {

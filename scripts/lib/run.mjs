@@ -34,5 +34,5 @@ export const hasDependencies = () => existsSync(join(root, 'node_modules/esbuild
 
 /** Installs the dependencies in a fresh clone. None of them needs its install script. */
 export function ensureDependencies() {
-  if (!hasDependencies()) runNpm(['ci', '--ignore-scripts', '--no-audit', '--no-fund']);
+  if (!hasDependencies()) runNpm(['ci', '--ignore-scripts', '--no-audit', '--no-fund', '--loglevel=error']);
 }
