@@ -5,10 +5,10 @@ import { join } from 'node:path';
 import { setImmediate as tick, setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import * as z from 'zod';
-import type { Event } from '../../src/protocol/events';
-import { type Conversation, defineTool, type Plugin } from '../../src/sdk';
+import { defineTool, type Plugin } from '../../src/sdk';
 import { useHarness } from '../support/harness';
 import { call, type ModelRequest, type Part, think } from '../support/model';
+import { checkLog } from './log-invariants';
 import { CONTROL, occurrences } from './support';
 
 const SEEDS = Number(process.env.SHOAL_TEST_SEEDS ?? 25);
@@ -49,42 +49,6 @@ function script(seed: number) {
       ...(calls ? Array.from({ length: calls }, () => moves[pick(moves.length)]!()) : [`answer-${who}-${tokens++}.`]),
     ];
   };
-}
-
-function checkLog(conversation: Conversation) {
-  const { state, log } = conversation;
-  const events = Array.from({ length: state.seq }, (_, k) => log.read(k + 1));
-  const of = <T extends Event['type']>(type: T) =>
-    events.filter((event): event is Extract<Event, { type: T }> => event.type === type);
-  expect([state.open, state.batches.size, state.requests.size, log.suspended]).toEqual([0, 0, 0, undefined]);
-  for (const agent of state.agents.values()) expect([agent.holders, agent.calls.size, agent.turn]).toEqual([0, 0, undefined]);
-
-  const settled = new Set(of('result').map(({ settles }) => settles));
-  for (const message of of('message')) {
-    const readers = of('delivered').flatMap(({ agent, messages }) =>
-      messages.filter((seq) => seq === message.seq).map(() => agent),
-    );
-    const unread = conversation.agent(message.agent).inbox.some(({ seq }) => seq === message.seq);
-    const dropped = readers.length === 0 && message.job !== undefined && settled.has(message.job);
-    expect(readers, `readers of ${JSON.stringify(message)}`).toEqual(unread || dropped ? [] : [message.agent]);
-  }
-  for (const { seq } of of('output').filter((output) => output.call)) {
-    expect(of('result').filter((result) => result.call === seq)).toHaveLength(1);
-    expect(state.started.get(seq)?.length ?? 0).toBeLessThan(2);
-  }
-  const notes = of('message').filter(({ kind }) => kind === 'agent');
-  expect(new Set(notes.map(({ text }) => text)).size).toBe(notes.length);
-  expect(of('result').filter(({ text }) => text.startsWith('sent to'))).toHaveLength(notes.length);
-
-  for (const ended of of('ended').filter(({ agent, outcome }) => agent !== 'lead' && outcome === 'done')) {
-    const carriers = [...of('message'), ...of('result').filter(({ text }) => !text.includes('[status:'))].filter(
-      ({ text, seq }) => seq > ended.seq && text.includes(`${ended.text}\n[record`),
-    );
-    expect(
-      carriers.map(({ agent }) => agent),
-      `receipts of ${JSON.stringify(ended)}`,
-    ).toEqual([conversation.agent(ended.agent).parent]);
-  }
 }
 
 test.each(Array.from({ length: SEEDS }, (_, seed) => seed))('seed %i loses, doubles and misroutes nothing', async (seed) => {
