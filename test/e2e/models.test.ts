@@ -79,7 +79,8 @@ test('a wrong key pauses until it is fixed, and a fan-out runs on a model from a
   expect(await chat.frame.locator('html').innerHTML()).not.toContain(model.apiKey);
 
   await editor.command('shoal.newConversation');
-  await editor.palette('Shoal: Choose Model');
+  await chat.part('intro').waitFor();
+  await chat.button(/deepseek-flash/).click();
   await editor.pick('scripted/perch');
   await chat.button(/perch/).waitFor();
   await chat.send('Survey the files');
