@@ -1,6 +1,6 @@
 // Builds dist/. `--no-types` leaves out the SDK's declarations, which take most of the time.
 import { build } from 'esbuild';
-import { chmodSync, copyFileSync, existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { chmodSync, copyFileSync, mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { writeAsCommonJs } from './scripts/build/commonjs.mjs';
 import { writeNotices } from './scripts/build/notices.mjs';
@@ -47,7 +47,7 @@ const builds = await Promise.all([
   build({ ...node, entryPoints: ['src/cli.ts', 'src/sdk.ts', 'src/extension.ts', ...workers] }).then(writeAsCommonJs),
   build({
     ...common,
-    entryPoints: ['webview/chat.tsx', 'webview/trajectory.tsx'].filter(existsSync),
+    entryPoints: ['webview/chat.tsx', 'webview/trajectory.tsx'],
     outdir: 'dist/webview',
     format: 'esm',
     splitting: true,
