@@ -3,7 +3,7 @@ import { readdirSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { pathToFileURL } from 'node:url';
 
-const [sdk, lastRound] = process.argv.slice(2);
+const [sdk, lastRound, lingerMs] = process.argv.slice(2);
 const { createHarness } = await import(pathToFileURL(sdk).href);
 const settings = { 'limits.agents': 1e6, 'limits.tokens': 1e12, 'limits.cost': 1e6 };
 const pick = (below) => Math.floor(Math.random() * below);
@@ -43,5 +43,6 @@ for (;;) {
   console.log(JSON.stringify({ round, heap: process.memoryUsage().heapUsed, files: readdirSync('/dev/fd').length }));
 }
 await harness.dispose();
-await sleep(500);
+// Long enough for idle connections to close.
+await sleep(Number(lingerMs));
 console.log(JSON.stringify({ files: readdirSync('/dev/fd').length, over: true }));

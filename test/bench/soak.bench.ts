@@ -52,9 +52,16 @@ test('soak', { timeout: 1_200_000 }, async () => {
   };
   const world = await useWorld(script, { files: { 'a.txt': 'alpha\n'.repeat(50) }, model: { record: false } });
   commitAll(world.workspace);
-  const host = (rounds: number) =>
+  const host = (rounds: number, lingerMs = 0) =>
     startProgram(
-      [process.execPath, '--expose-gc', join(import.meta.dirname, 'soak-host.mjs'), assetPath('sdk.js'), String(rounds)],
+      [
+        process.execPath,
+        '--expose-gc',
+        join(import.meta.dirname, 'soak-host.mjs'),
+        assetPath('sdk.js'),
+        `${rounds}`,
+        `${lingerMs}`,
+      ],
       world,
     );
   let said = '';
@@ -66,7 +73,7 @@ test('soak', { timeout: 1_200_000 }, async () => {
     code = end.code;
     said += end.stdout;
   }
-  const last = await host(ROUNDS).ended;
+  const last = await host(ROUNDS, 35_000).ended;
   expect([last.stderr, last.code]).toEqual(['', 0]);
 
   const harness = createHarness({ cwd: world.workspace, env: world.env });
