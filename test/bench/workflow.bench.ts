@@ -3,9 +3,9 @@ import { expect, test } from 'vitest';
 import { assetPath } from '../../src/system/assets';
 import { startProgram } from '../support/cli';
 import { useFolder } from '../support/fixtures';
-import { useWorld } from '../support/harness';
+import { useHarness, useWorld } from '../support/harness';
 import { call } from '../support/model';
-import { report } from './report';
+import { report, scale, time } from './report';
 
 const AGENTS = 1000;
 const SCHEMA = { type: 'object', properties: { n: { type: 'integer' } }, required: ['n'] };
@@ -47,4 +47,19 @@ test.each([
   report(`${name}: CPU time`, cpuMs, 'ms');
   report(`${name}: peak memory`, peakMb, 'MB', { atMost: 250 });
   report(`${name}: longest stall`, stallMs, 'ms');
+});
+
+test('a ralph round in a large workspace', async () => {
+  const count = 20_000 * scale;
+  const files = Object.fromEntries(Array.from({ length: count }, (_, n) => [`src/${n % 200}/${n}.ts`, `${n}`]));
+  const handoff = call('structured_output', { status: 'continue', summary: '', evidence: [], nextSteps: [] });
+  const { conversation } = await useHarness(({ tools, news }) => (tools.includes('structured_output') ? handoff : news), {
+    files,
+  });
+  const elapsed = await time(async () => {
+    await conversation.runTool('ralph', { objective: 'Look' }, 'Look');
+    await conversation.idle();
+  });
+  expect(conversation.result()!.text).toContain('no progress after 3 rounds');
+  report(`ralph: one round's overhead with ${count.toLocaleString('en')} files`, elapsed / 3, 'ms');
 });

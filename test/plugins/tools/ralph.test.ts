@@ -109,6 +109,13 @@ describe('progress', () => {
     expect(await run()).toMatch(/^ralph: no progress after 3 rounds/);
   });
 
+  test("a real test runner's timings are no change", async () => {
+    const { run } = await useRalph({ check: 'node --test a.test.cjs' }, () => handoff('continue'), {
+      files: { 'a.test.cjs': "require('node:test')('adds', () => require('node:assert').equal(1, 2));" },
+    });
+    expect(await run()).toMatch(/^ralph: no progress after 3 rounds[^]*1 == 2/);
+  });
+
   test('writing the same text again, or to an ignored folder, is no change', async () => {
     const { run, write, workspace } = await useRalph(
       {},

@@ -1,5 +1,5 @@
 import { hasFailed, Journal } from '../../../core/journal';
-import { bound, describeOutcome } from '../../../core/results';
+import { describeOutcome } from '../../../core/results';
 import type { ToolContext, ToolResult } from '../../../core/tool';
 import type { Ended } from '../../../protocol/events';
 import type { Handoff, Round } from '../../../protocol/run-events';
@@ -11,7 +11,6 @@ import { briefFor, carryForward, describeCheck, describeHandoff, HANDOFF_SCHEMA 
 import type { RalphInput } from './index';
 import { digestWorkspace, isStalled, MOST_IDLE_ROUNDS } from './stall';
 
-const MOST_CHECK_CHARS = 8000;
 const GO_ON = 'Go on';
 const STOP = 'Stop';
 
@@ -91,8 +90,7 @@ class Loop {
     });
     // A check that was stopped has no result.
     ctx.signal.throwIfAborted();
-    const check = { passed: exitCode === 0, output: bound(ctx.conversation, text, MOST_CHECK_CHARS) };
-    ctx.progress({ ...this.#round(number), check });
+    ctx.progress({ ...this.#round(number), check: { passed: exitCode === 0, output: text } });
   }
 
   async #mayGoOn(number: number): Promise<boolean> {

@@ -1,17 +1,15 @@
 // Whether a loop is getting anywhere, judged by the workspace and the check, never by what the rounds say.
 import { createHash } from 'node:crypto';
-import { lstat, readFile } from 'node:fs/promises';
+import { lstatSync, readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
-import pLimit from 'p-limit';
+import { setImmediate } from 'node:timers/promises';
 import type { ToolContext } from '../../../core/tool';
 import type { Round } from '../../../protocol/run-events';
 import { ripgrep } from '../../../system/files/ripgrep';
 
 export const MOST_IDLE_ROUNDS = 3;
-const MOST_HASHED_BYTES = 4 * 1024 * 1024;
-const FILES_AT_ONCE = 16;
-/** File times are coarser than the clock. */
-const CLOCK_SLACK_MS = 2000;
+const MOST_HASHED_BYTES = 1024 * 1024;
+const SLICE_MS = 8;
 /** What differs between two runs of one failing test: durations, times of day, addresses, process ids and temporary paths. */
 const NOISE =
   /\d[\d.,]*\s?(?:[nµum]?s|secs?|seconds?|min)\b|(?:duration|elapsed|time|seed|pid|node)\w*\W{1,4}\d[\d.]*|\d+:\d\d:\d\d[\d.]*|0x[\da-f]+|\S*[\\/](?:tmp|temp|outputs)[\\/]\S+/gi;
@@ -33,28 +31,37 @@ export function isStalled(rounds: readonly Round[]): boolean {
 }
 
 /** A file written since the loop began counts by its content, so writing the same text again is no change. */
-async function stampOf(path: string, since: number): Promise<string> {
-  const stats = await lstat(path);
-  if (stats.mtimeMs < since || !stats.isFile() || stats.size > MOST_HASHED_BYTES) return `${stats.size}:${stats.mtimeMs}`;
-  const hash = createHash('sha256').update(await readFile(path));
-  return `${stats.mode}:${hash.digest('base64')}`;
+function stampOf(path: string, since: number): string {
+  try {
+    const stats = lstatSync(path);
+    if (stats.mtimeMs < since || !stats.isFile() || stats.size > MOST_HASHED_BYTES)
+      return `${path}\0${stats.size}:${stats.mtimeMs}\0`;
+    return `${path}\0${stats.mode}:${createHash('sha256').update(readFileSync(path)).digest('base64')}\0`;
+  } catch {
+    return '';
+  }
 }
 
 /** Covers the files that are not ignored, those in `written`, and git's latest commit. */
 export async function digestWorkspace(ctx: ToolContext, written: Iterable<string>): Promise<string> {
   const { roots, cwd = '' } = ctx.rights;
-  const since = ctx.conversation.log.read(ctx.call).at - CLOCK_SLACK_MS;
+  const since = ctx.conversation.log.read(ctx.call).at;
   const paths = new Set([...written].map((file) => resolve(cwd, file)));
   for (const root of roots) {
     const add = (file: string): boolean => Boolean(paths.add(resolve(root, file)));
     add('.git/logs/HEAD');
     await ripgrep(ctx, { cwd: root, args: ['--files', '--glob=!node_modules', '.'], separator: '\0' }, add);
   }
-  const lines = await pLimit(FILES_AT_ONCE).map([...paths].sort(), (path) =>
-    stampOf(path, since).then(
-      (stamp) => `${path}\0${stamp}\0`,
-      () => '',
-    ),
-  );
-  return createHash('sha256').update(lines.join('')).digest('base64url');
+  // Short synchronous slices: a trip to the thread pool for each file takes many times as long.
+  const digest = createHash('sha256');
+  let sliceEnd = 0;
+  for (const path of [...paths].sort()) {
+    if (performance.now() > sliceEnd) {
+      await setImmediate();
+      ctx.signal.throwIfAborted();
+      sliceEnd = performance.now() + SLICE_MS;
+    }
+    digest.update(stampOf(path, since));
+  }
+  return digest.digest('base64url');
 }
