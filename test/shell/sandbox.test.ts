@@ -80,6 +80,13 @@ test('an untracked .env is hidden until the user allows reading it, and git is u
   expect(readFileSync(join(workspace, '.env'), 'utf8')).toBe('A=dummy-top');
 });
 
+test('the user is told when a command creates a protected entry, which is read-only from then on', async () => {
+  const { bash, warnings } = await useAgent();
+  await bash('mkdir .vscode');
+  expect((await bash('touch .vscode/tasks.json')).text).toContain('Read-only file system');
+  expect(warnings).toEqual([expect.stringContaining('.vscode appeared while a sandboxed command ran')]);
+});
+
 test('a link with a protected name opens up nothing that is hidden', async () => {
   const { bash, dataDir } = await useAgent();
   writeFiles(dataDir, { 'settings.json': 'dummy-data' });

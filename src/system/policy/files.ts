@@ -37,10 +37,11 @@ async function askOutside(ctx: AgentContext, kind: 'read' | 'write', path: strin
 }
 
 export async function decideRead(ctx: AgentContext, path: string): Promise<Decision> {
-  const { rights } = ctx;
+  const { rights, host } = ctx;
   if (rights.preset === 'full') return ALLOW;
   const real = await realLocation(path);
-  const own = await holder([...rights.roots, rights.outputs, rights.scratch, ...parentFolders(ctx)], real);
+  const skills = join(host.dataDir, 'skills');
+  const own = await holder([...rights.roots, rights.outputs, rights.scratch, skills, ...parentFolders(ctx)], real);
   // Python's virtual environments are often called .env too.
   const envFile = (isEnvFile(path) || isEnvFile(real)) && !(await stat(real).catch(() => undefined))?.isDirectory();
   if (envFile || (await isSecret(ctx, real, own))) {

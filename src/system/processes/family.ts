@@ -12,7 +12,7 @@ export interface Family {
 
 export const MARKS = 'SHOAL_PROCESS_MARKS';
 const GRACE_MS = 1000;
-const POLL_MS = 25;
+const MOST_POLL_MS = 50;
 /** A process in an uninterruptible wait does not die even of SIGKILL. */
 const GIVE_UP_MS = 2500;
 /** The clocks that date a process and a family tick differently. */
@@ -61,7 +61,7 @@ export async function endFamily(family: Family, graceMs = GRACE_MS): Promise<voi
       if (members.length === 0) return;
       const late = performance.now() - began >= graceMs;
       if (late || round === 0) for (const { pid } of members) signal(pid, late ? 'SIGKILL' : 'SIGTERM');
-      await delay(POLL_MS);
+      await delay(Math.min(2 ** round, MOST_POLL_MS));
     }
   } catch {
     // With no list of processes, the group is all that can be reached.

@@ -7,7 +7,7 @@ import { requireCwd } from '../../core/policy';
 import type { AgentContext } from '../../core/tool';
 import { isInside } from '../files/paths';
 import { git } from '../git';
-import { recentlyGuarded } from '../policy/guarded';
+import { findGuarded, recentlyGuarded } from '../policy/guarded';
 import { homeOf, parentFolders, realFolder, realLocation, secretGrant, secretPaths } from '../policy/paths';
 import { foldersOnPath } from '../processes';
 
@@ -28,6 +28,8 @@ export interface Plan {
   tmp?: string;
   /** Where tools keep their caches. */
   cache?: string;
+  /** The protected entries at the top of the workspace, when the command could add to them. */
+  present?: string[];
 }
 
 const mounting = (access: Mount['access'], paths: readonly string[]): Mount[] => paths.map((path) => ({ path, access }));
@@ -51,7 +53,9 @@ async function gitFolders(path: string): Promise<string[]> {
 /** A file that git tracks can be read from its history anyway, and hiding it would break `git diff`. */
 async function untracked({ host }: AgentContext, root: string, files: string[]): Promise<string[]> {
   if (files.length === 0) return [];
-  const listing = await git(['--literal-pathspecs', 'ls-files', '-z', '--', ...files], { cwd: root, host }).catch(() => '');
+  // A partial clone could otherwise fetch, by a program that the repository names.
+  const env = { GIT_ALLOW_PROTOCOL: 'none' };
+  const listing = await git(['--literal-pathspecs', 'ls-files', '-z', '--', ...files], { cwd: root, host, env }).catch(() => '');
   const tracked = new Set(listing.split('\0').map((name) => join(root, name)));
   return files.filter((file) => !tracked.has(file));
 }
@@ -98,6 +102,10 @@ function cacheOf({ host, rights }: AgentContext): string {
   return join(host.dataDir, 'cache', 'sandbox', rights.preset === 'read-only' ? `${workspace}-read-only` : workspace);
 }
 
+async function protectedAtTop(roots: readonly string[]): Promise<string[]> {
+  return (await Promise.all(roots.map((root) => findGuarded(root, 1)))).flatMap(({ protectedPaths }) => protectedPaths);
+}
+
 export async function sandboxPlan(ctx: AgentContext, network: boolean): Promise<Plan> {
   const { host, rights } = ctx;
   const own = [rights.scratch, cacheOf(ctx), rights.outputs];
@@ -123,7 +131,9 @@ export async function sandboxPlan(ctx: AgentContext, network: boolean): Promise<
     ...mounting('none', secrets),
   ];
   const needed = [homeOf(host), ...host.roots, ...foldersOnPath(host.env)];
-  return { cwd: await realFolder(requireCwd(rights)), network, mounts, needed, tmp, cache };
+  // A worktree's files pass the gate when they are merged.
+  const present = writable.length > 0 && !rights.isolated ? await protectedAtTop(rights.roots) : undefined;
+  return { cwd: await realFolder(requireCwd(rights)), network, mounts, needed, tmp, cache, present };
 }
 
 /** Under the preset `full`, all that is left is to keep an isolated agent out of its parent's files. */
@@ -137,6 +147,12 @@ export async function fencePlan(ctx: AgentContext): Promise<Plan> {
     mounts: [...mounting('read', parents), ...mounting('write', open)],
     needed: [],
   };
+}
+
+/** What did not exist could not be mounted read-only, so the user is at least told when it appears. */
+export async function warnOfNewProtected({ host, rights }: AgentContext, { present }: Plan): Promise<void> {
+  const created = present ? (await protectedAtTop(rights.roots)).filter((path) => !present.includes(path)) : [];
+  if (created.length > 0) host.warn(`${created.join(', ')} appeared while a sandboxed command ran. Git, the editor or Shoal obey what is there, so look it over.`);
 }
 
 /** In the order in which they take effect. */

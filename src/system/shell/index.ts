@@ -9,7 +9,7 @@ import type { Details } from '../../protocol/events';
 import { formatDuration, messageOf } from '../../protocol/text';
 import { keyVariables, type Program, scrubbedEnv, startProgram } from '../processes';
 import { findSandbox } from '../sandbox';
-import { fencePlan, type Plan, sandboxPlan } from '../sandbox/plan';
+import { fencePlan, type Plan, sandboxPlan, warnOfNewProtected } from '../sandbox/plan';
 import { toolchainEnv } from '../sandbox/toolchains';
 import { sandboxHint, tmpHint } from './hints';
 import { findShell } from './interpreter';
@@ -108,6 +108,7 @@ export async function runCommand(ctx: AgentContext, request: CommandRequest): Pr
   const { program, plan } = await launch(ctx, request);
   const [end] = await Promise.all([outcome(ctx, program, request), output.take(program.stdout), output.take(program.stderr)]);
   const printed = (await output.finish()).trimEnd();
+  if (plan) await warnOfNewProtected(ctx, plan);
 
   const exitCode = typeof end === 'number' ? end : null;
   const hint = plan && (sandboxHint(printed, exitCode !== 0, plan, rights) ?? tmpHint(request.command, plan));
