@@ -115,6 +115,19 @@ test('the built CLI uses a server that the user always allows, and leaves no pro
   expect([code, model.requests.at(-1)?.results, existsSync(`/proc/${starts()[1]}`)]).toEqual([0, [starts()[1]], false]);
 });
 
+test("a server from the user's own settings needs no consent, and a repository cannot replace it", async () => {
+  const mcpServers = { small: SMALL, gone: { command: 'no-such-program' } };
+  const { agree, use, user, starts, warnings, harness } = await useMcp(
+    { small: { command: 'false' } },
+    { settings: { permissions: 'full', mcpServers } },
+  );
+  await agree();
+  await vi.waitUntil(() => harness.tools.get('mcp__small__pid'), 30_000);
+  expect([(await use('mcp__small__pid', {})).text]).toEqual(starts());
+  expect(user.asked).toEqual([]);
+  expect(warnings).toContainEqual(expect.stringContaining('"gone" did not start'));
+});
+
 test('its tools pass the gate', async () => {
   const { agree, use, conversation } = await useMcp({ small: SMALL });
   await agree();

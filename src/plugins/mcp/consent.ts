@@ -33,28 +33,30 @@ export class Consents {
   constructor(private readonly host: Host) {}
 
   has(server: ServerConfig): boolean {
-    return this.host.trusted && (hasRule(this.host, keyOf(server)) || this.#answers.get(keyOf(server)) === true);
+    return (
+      this.host.trusted && (!server.source || hasRule(this.host, keyOf(server)) || this.#answers.get(keyOf(server)) === true)
+    );
   }
 
   /** Asks, unless the user has answered before. */
   async seek(ctx: AgentContext, server: ServerConfig): Promise<void> {
     const key = keyOf(server);
-    if (this.has(server) || this.#answers.has(key)) return;
-    const { name, path, definition } = server;
+    const { name, source, definition } = server;
+    if (!source || this.has(server) || this.#answers.has(key)) return;
     const lines = describe(server);
     const rule = { key, label: `MCP server ${name}: ${lines[0]}` };
     const { decision } = await ctx.ask({
       kind: 'approval',
       title: `${definition.url ? 'connect to' : 'start'} the MCP server ${quoted(name)}`,
       detail: lines.join('\n'),
-      reason: `From ${shownPath(ctx.rights, path)}.${definition.url ? '' : ' It runs outside the sandbox, with your rights.'}`,
+      reason: `From ${shownPath(ctx.rights, source.path)}.${definition.url ? '' : ' It runs outside the sandbox, with your rights.'}`,
       rule,
     });
     if (decision === 'always') await saveRule(this.host, rule);
     else if (decision !== 'withdrawn') this.#answers.set(key, decision === 'allow' || decision === 'conversation');
     if (decision === 'unattended') {
       this.host.warn(
-        `Skipped the MCP server "${name}" of ${path}, which needs your consent. Run Shoal here once in a terminal or in VS Code, and answer "Always".`,
+        `Skipped the MCP server "${name}" of ${source.path}, which needs your consent. Run Shoal here once in a terminal or in VS Code, and answer "Always".`,
       );
     }
   }

@@ -7,7 +7,7 @@ export const mcp: Plugin = (plugin) => {
   plugin.context.register({
     name: 'MCP',
     async prepare(ctx) {
-      if (!servers && configFiles(plugin.host).length === 0) return;
+      if (!servers && Object.keys(plugin.settings.mcpServers).length + configFiles(plugin.host).length === 0) return;
       servers ??= import('./servers').then(({ Servers }) => new Servers(plugin));
       await (await servers).prepare(ctx);
     },

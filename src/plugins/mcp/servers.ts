@@ -26,8 +26,8 @@ export class Servers {
   }
 
   async prepare(ctx: AgentContext): Promise<void> {
-    const { host } = this.plugin;
-    const { servers, problems } = await readServers(host);
+    const { host, settings } = this.plugin;
+    const { servers, problems } = await readServers(host, settings);
     this.#configProblems = problems;
     if (!host.trusted && servers.length > 0) this.#warn('MCP servers are skipped until you trust this workspace.');
     const agreed = new Set(servers.filter((server) => this.#consents.has(server)).map(keyOf));
@@ -96,10 +96,13 @@ export class Servers {
     for (const unregister of this.#unregister) unregister();
     this.#unregister = offered.map((tool) => tools.register(excess.has(tool) ? { ...tool, available: () => false } : tool));
 
-    const failures = connections.flatMap(({ server: { path, line }, failure }): Problem[] =>
-      failure ? [{ path, line, severity: 'error', message: failure }] : [],
-    );
-    host.report('mcp', [...this.#configProblems, ...failures]);
+    const problems = [...this.#configProblems];
+    for (const { server, failure } of connections) {
+      if (failure && server.source) problems.push({ ...server.source, severity: 'error', message: failure });
+      // Whoever has just agreed to a server would not think to look in the Problems panel. Without one, a report is printed.
+      if (failure && (!server.source || host.editor)) this.#warn(failure);
+    }
+    host.report('mcp', problems);
   }
 
   #warn(message: string): void {

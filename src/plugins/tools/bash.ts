@@ -2,8 +2,7 @@ import * as z from 'zod';
 import type { Plugin } from '../../core/plugin';
 import { requireCwd } from '../../core/policy';
 import { defineTool } from '../../core/tool';
-
-const DEFAULT_TIMEOUT_MS = 120_000;
+import { DEFAULT_TIMEOUT_MS } from '../../system/shell/timeout';
 
 const bashTool = defineTool({
   name: 'bash',

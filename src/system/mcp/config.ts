@@ -3,8 +3,10 @@ import { stat } from 'node:fs/promises';
 import { findNodeAtLocation, getNodeValue, type JSONPath, type ParseError, parseTree, printParseErrorCode } from 'jsonc-parser';
 import * as z from 'zod';
 import type { Host, Problem } from '../../core/host';
+import type { Settings } from '../../protocol/settings';
 import { messageOf } from '../../protocol/text';
 import { readText } from '../files/text';
+import { homeOf } from '../policy/paths';
 import { type ConfigFile, configFiles } from './files';
 
 const MOST_BYTES = 1_000_000;
@@ -42,9 +44,12 @@ const inputSchema = z.object({
 export type Definition = z.output<typeof definitionSchema>;
 export type Input = z.output<typeof inputSchema>;
 
-export interface ServerConfig extends ConfigFile {
+export interface ServerConfig {
   name: string;
-  line: number;
+  /** Where its relative paths start. */
+  root: string;
+  /** Absent for one from the user's own settings. */
+  source?: { path: string; line: number };
   definition: Definition;
   /** Those that the definition uses. */
   inputs: Input[];
@@ -98,13 +103,20 @@ function serversIn(text: string, file: ConfigFile, report: (problem: Omit<Proble
         const message = `MCP server "${name}": "${field}" is ignored. ${IGNORED[field] ?? ''}`.trim();
         report({ line: lineOf(key, name, field), severity: field in IGNORED ? 'warning' : 'info', message });
       }
-      return definition ? [{ ...file, name, line: lineOf(key, name), definition, inputs: inputsOf(definition, top.inputs) }] : [];
+      const source = { path: file.path, line: lineOf(key, name) };
+      return definition ? [{ name, root: file.root, source, definition, inputs: inputsOf(definition, top.inputs) }] : [];
     }),
   );
 }
 
-export async function readServers(host: Host): Promise<{ servers: ServerConfig[]; problems: Problem[] }> {
+export async function readServers(
+  host: Host,
+  { mcpServers }: Settings,
+): Promise<{ servers: ServerConfig[]; problems: Problem[] }> {
   const servers = new Map<string, ServerConfig>();
+  for (const [name, definition] of Object.entries(mcpServers)) {
+    servers.set(name, { name, root: host.roots[0] ?? homeOf(host), definition, inputs: inputsOf(definition, []) });
+  }
   const problems: Problem[] = [];
   for (const file of configFiles(host)) {
     const report = (problem: Omit<Problem, 'path'>): void => void problems.push({ path: file.path, ...problem });
@@ -115,7 +127,11 @@ export async function readServers(host: Host): Promise<{ servers: ServerConfig[]
         const earlier = servers.get(server.name);
         if (!earlier) servers.set(server.name, server);
         else
-          report({ line: server.line, severity: 'info', message: `MCP server "${server.name}" is taken from ${earlier.path}.` });
+          report({
+            line: server.source?.line,
+            severity: 'info',
+            message: `MCP server "${server.name}" is taken from ${earlier.source?.path ?? 'your settings'}.`,
+          });
       }
     } catch (error) {
       report({ severity: 'error', message: `Its MCP servers cannot be read. ${messageOf(error)}` });

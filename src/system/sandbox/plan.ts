@@ -152,7 +152,10 @@ export async function fencePlan(ctx: AgentContext): Promise<Plan> {
 /** What did not exist could not be mounted read-only, so the user is at least told when it appears. */
 export async function warnOfNewProtected({ host, rights }: AgentContext, { present }: Plan): Promise<void> {
   const created = present ? (await protectedAtTop(rights.roots)).filter((path) => !present.includes(path)) : [];
-  if (created.length > 0) host.warn(`${created.join(', ')} appeared while a sandboxed command ran. Git, the editor or Shoal obey what is there, so look it over.`);
+  if (created.length > 0)
+    host.warn(
+      `${created.join(', ')} appeared while a sandboxed command ran. Git, the editor or Shoal obey what is there, so look it over.`,
+    );
 }
 
 /** In the order in which they take effect. */

@@ -13,6 +13,7 @@ const CACHES = {
   UV_CACHE_DIR: 'uv',
   GOCACHE: 'go-build',
   CCACHE_DIR: 'ccache',
+  CHROME_CONFIG_HOME: 'chrome',
 };
 
 /** Installed programs and models that live in the user's cache, and would be lost from sight when that moves. */

@@ -5,7 +5,7 @@ import type { Session } from '../session';
 
 /** Inputs are mostly tokens, so they go to the editor's secret storage and never through the chat's log. */
 export async function setMcpInput({ harness, context }: Session): Promise<void> {
-  const { servers } = await readServers(harness.host);
+  const { servers } = await readServers(harness.host, harness.settings);
   const items = servers.flatMap((server) =>
     server.inputs.map((input) => ({
       label: withoutIcons(input.id),
