@@ -45,23 +45,30 @@ test('a question is asked again after a restart', async () => {
   expect(model.requests.at(-1)?.results).toEqual(['B']);
 });
 
-test('of three approvals at once, one is allowed, one refused and one withdrawn, each by itself, and the parent sees the record', async () => {
-  const { conversation, script, delegate, user, eventsOf, model } = await useAgent();
+test('a child, a grandchild, a workflow child and an ACP child ask at once, and each answer reaches only its asker', async () => {
+  const { conversation, script, delegate, user, eventsOf, model } = await useAgent({ settings: { tools: { workflow: true } } });
   user.answer = undefined;
   const escalate = (word: string) => call('bash', { command: `echo ${word}`, escalate: 'full' });
-  const nested = delegate('Middle', [delegate('Deep', [escalate('two')])], BACKGROUND);
+  const workflow = { meta: { name: 'flow', description: 'One step' }, script: `return agent('${script(escalate('flow'))}')` };
   await conversation.send(
-    script([delegate('One', [escalate('one')], BACKGROUND), nested, delegate('Three', [escalate('three')], BACKGROUND)]),
+    script([
+      delegate('Child', [escalate('child')], BACKGROUND),
+      delegate('Middle', [delegate('Deep', [escalate('deep')])], BACKGROUND),
+      call('workflow', { ...workflow, ...BACKGROUND }),
+      delegate('Remote', [escalate('remote')], { ...BACKGROUND, agent: 'shoal' }),
+    ]),
   );
-  await expect.poll(() => conversation.state.requests.size, { timeout: 20_000 }).toBe(3);
-  const of = (label: string) => eventsOf('asked').find(({ agent }) => conversation.agent(agent).label === label)!;
+  await expect.poll(() => conversation.state.requests.size, { timeout: 40_000 }).toBe(4);
+  const of = (word: string) => eventsOf('asked').find(({ ask }) => ask.kind === 'approval' && ask.detail.includes(word))!;
+  expect(new Set(eventsOf('asked').map(({ agent }) => agent)).size).toBe(4);
 
-  conversation.answer(of('Deep').seq, { decision: 'deny', text: 'Not on a Friday' });
-  conversation.stop(of('Three').agent);
-  await expect.poll(() => [...conversation.state.requests.keys()]).toEqual([of('One').seq]);
-  conversation.answer(of('One').seq, { decision: 'allow' });
+  conversation.answer(of('deep').seq, { decision: 'deny', text: 'Not on a Friday' });
+  conversation.stop(of('flow').agent);
+  await expect.poll(() => new Set(conversation.state.requests.keys())).toEqual(new Set([of('child').seq, of('remote').seq]));
+  for (const word of ['child', 'remote']) conversation.answer(of(word).seq, { decision: 'allow' });
   await conversation.idle();
-  expect(eventsOf('result').find(({ agent }) => agent === of('Deep').agent)?.text).toContain('Not on a Friday');
-  expect(model.requests.at(-1)?.text).toContain('ran `echo one` (exit 0)');
-  expect(model.requests.at(-1)?.text).toContain('no commands run; refused: echo two');
+  expect(eventsOf('result').find(({ agent }) => agent === of('deep').agent)?.text).toContain('Not on a Friday');
+  for (const record of ['ran `echo child` (exit 0)', 'ran `echo remote` (exit 0)', 'no commands run; refused: echo deep']) {
+    expect(model.requests.at(-1)?.text).toContain(record);
+  }
 });

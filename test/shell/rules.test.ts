@@ -7,6 +7,7 @@ import { literalWords } from '../../src/system/policy/parse';
 import { listRules, removeRule } from '../../src/system/policy/rules';
 import { useFolder, writeFiles } from '../support/fixtures';
 import type { SetupOptions } from '../support/harness';
+import { call } from '../support/model';
 import { commitAll, useAgent } from './support';
 
 const FULL = { escalate: 'full' };
@@ -97,6 +98,16 @@ test('"Always" saves one literal command for this workspace, outside it, until i
   expect(await verdictIn(harness)).toBe('ask');
 });
 
+test('a command allowed for the conversation runs unasked in a grandchild, and no other does', async () => {
+  const { bash, conversation, script, delegate, user, eventsOf } = await useAgent();
+  await bash('echo ok', FULL, 'conversation');
+  user.answer = { decision: 'deny' };
+  const steps = ['echo ok', 'echo ok; echo more'].map((command) => call('bash', { command, ...FULL }));
+  await conversation.run(script(delegate('Child', [delegate('Grandchild', steps)])));
+  expect(user.asked.map(({ detail }) => detail)).toEqual(['echo ok', 'echo ok; echo more']);
+  expect(eventsOf('result').at(-4)?.details).toMatchObject({ exitCode: 0, scope: 'unconfined' });
+});
+
 test('a rule or a grant for the network does not lift the sandbox', async () => {
   const { bash } = await useAgent();
   await bash('echo ok', { escalate: 'network' }, 'always');
@@ -149,7 +160,7 @@ describe('where no sandbox works', () => {
       expect(asked, command).toMatchObject([
         { title: 'run a command outside the sandbox', reason: expect.stringContaining('uid map') },
       ]);
-      expect(asked[0]?.grant).toBeUndefined();
+      expect(asked[0]?.grant?.key).not.toBe('network');
     }
     expect(existsSync(join(workspace, 'x'))).toBe(false);
     expect(warnings).toEqual([expect.stringMatching(/^No sandbox works here.*user namespaces/)]);

@@ -87,6 +87,14 @@ test('the user is told when a command creates a protected entry, which is read-o
   expect(warnings).toEqual([expect.stringContaining('.vscode appeared while a sandboxed command ran')]);
 });
 
+test("the user's skills can be read and run, and not changed", async () => {
+  const { bash, use, dataDir } = await useAgent();
+  writeFiles(dataDir, { 'skills/a/run.sh': 'echo skilled' });
+  const file_path = join(dataDir, 'skills/a/run.sh');
+  expect((await bash(`sh ${file_path}; touch ${file_path}`)).text).toMatch(/^skilled\n.*Read-only/);
+  expect(await use('read', { file_path })).toMatchObject({ asked: [], text: expect.stringContaining('skilled') });
+});
+
 test('a link with a protected name opens up nothing that is hidden', async () => {
   const { bash, dataDir } = await useAgent();
   writeFiles(dataDir, { 'settings.json': 'dummy-data' });

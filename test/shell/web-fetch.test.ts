@@ -10,7 +10,7 @@ const PAGE = `<!doctype html><title>T</title><style>p{}</style><nav>Menu</nav><s
 <pre>a  b
  c</pre><table><thead><tr><th>Key</th><th>Use</th></tr></thead><tbody><tr><td>a|b</td><td>c</td></tr></tbody></table>`;
 
-const serve = (type: string, body: string | Buffer, status = 200) =>
+const serve = (type: string, body: string | Uint8Array, status = 200) =>
   useServer((_request, response) => response.writeHead(status, { 'content-type': type }).end(body));
 const redirect = (location: string) => useServer((_request, response) => response.writeHead(302, { location }).end());
 const useFetcher = async () => {

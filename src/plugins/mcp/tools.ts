@@ -11,7 +11,7 @@ const MOST_DESCRIPTION_CHARS = 2000;
 const anyObject = z.record(z.string(), z.unknown());
 
 /** As Claude Code names them, so that agent files can list them. A name that had to be changed gets a hash to stay unique. */
-export function toolName(server: string, tool: string): string {
+function toolName(server: string, tool: string): string {
   const name = `mcp__${server}__${tool}`;
   if (name.length <= MOST_NAME_CHARS && /^[\w-]+$/.test(name) && !/__|_$/.test(server)) return name;
   const hash = createHash('sha256')

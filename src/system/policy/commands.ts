@@ -30,9 +30,10 @@ async function decideEscalation(ctx: AgentContext, command: string, level: Level
   if (level === 'network' && rights.grants.has(NETWORK.key)) return ALLOW;
   // A saved command such as `npm test` may well write.
   const words = rights.preset === 'read-only' ? undefined : await wordsOf(ctx, command);
-  if (words && [level, 'full' as const].some((each) => hasRule(host, ruleFor(each, words, command).key))) return ALLOW;
-  const grant = level === 'network' ? NETWORK : undefined;
-  return ask({ title: TITLES[level], detail: command, reason, grant, rule: words && ruleFor(level, words, command) });
+  const covering = words ? [level, 'full' as const].map((each) => ruleFor(each, words, command)) : [];
+  if (covering.some(({ key }) => rights.grants.has(key) || hasRule(host, key))) return ALLOW;
+  const [rule] = covering;
+  return ask({ title: TITLES[level], detail: command, reason, grant: level === 'network' ? NETWORK : rule, rule });
 }
 
 async function decideConfinement(ctx: AgentContext, { command, escalate, reason }: Command): Promise<Decision> {

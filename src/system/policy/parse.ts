@@ -38,8 +38,9 @@ function literalOf(node: Node): string | undefined {
 
 /** The words of a command that is one program with fixed arguments, and nothing else. */
 export async function literalWords(command: string): Promise<string[] | undefined> {
+  if (command.length > MOST_LITERAL_CHARS) return undefined;
   const text = command.replace(/^[ \n]+|[ \n]+$/g, '');
-  if (command.length > MOST_LITERAL_CHARS || UNSEEN.test(text)) return undefined;
+  if (UNSEEN.test(text)) return undefined;
   return withTree(text, (root) => {
     const only = root.firstChild;
     if (root.hasError || only?.type !== 'command' || only.text !== text) return undefined;

@@ -12,7 +12,7 @@ import { homeOf, parentFolders, realFolder, realLocation, secretGrant, secretPat
 import { foldersOnPath } from '../processes';
 
 export interface Mount {
-  /** With no symlink in it. */
+  /** With no symlink that an agent could have planted. */
   path: string;
   access: 'write' | 'read' | 'none';
 }
@@ -124,7 +124,7 @@ export async function sandboxPlan(ctx: AgentContext, network: boolean): Promise<
     .map(checkoutOf)
     .filter((top) => top !== dataDir && isInside(dataDir, top));
   const mounts = [
-    ...mounting('read', [...worktrees, ...parents, ...roots, outputs]),
+    ...mounting('read', [...worktrees, ...parents, ...roots, outputs, join(dataDir, 'skills')]),
     ...mounting('write', [...writable, tmp, cache]),
     ...pins(writable, secrets),
     ...guarded,

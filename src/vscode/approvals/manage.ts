@@ -14,6 +14,10 @@ const shown = (text: string): string => withoutIcons(oneLine(text, 300));
 function grantLabel(key: string): string {
   const [, kind, subject = ''] = /^(\w+) ?(.*)$/s.exec(key) ?? [];
   if (kind === 'network') return vscode.l10n.t('Use the network in the sandbox');
+  if (kind === 'command') {
+    const words = JSON.parse(subject.slice(subject.indexOf('['))) as string[];
+    return vscode.l10n.t('Run outside the sandbox: {0}', words.join(' '));
+  }
   if (kind === 'fetch') return vscode.l10n.t('Fetch pages from {0}', subject);
   if (kind === 'read' || kind === 'secret') return vscode.l10n.t('Read {0}', subject);
   if (kind === 'write') return vscode.l10n.t('Change {0}', subject);
