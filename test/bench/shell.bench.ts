@@ -1,5 +1,7 @@
+import { execFile } from 'node:child_process';
 import { join } from 'node:path';
 import { monitorEventLoopDelay } from 'node:perf_hooks';
+import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
 import { runCommand } from '../../src/system/shell';
 import { useHarness } from '../support/harness';
@@ -21,6 +23,11 @@ test('a command that does nothing', async () => {
     ['in the sandbox', await useContext('workspace')],
     [`in the sandbox, among ${folders} folders`, await useContext('workspace', large)],
   ] as const;
+  report(
+    'for comparison, a bare bash -c true',
+    await time(() => promisify(execFile)('bash', ['--norc', '-c', 'true']), 31),
+    'ms',
+  );
   for (const [name, { run }] of cases) report(`bash: true, ${name}`, await time(() => run('true'), 31), 'ms', { atMost: 50 });
 });
 

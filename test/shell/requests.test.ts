@@ -49,7 +49,10 @@ test('a child, a grandchild, a workflow child and an ACP child ask at once, and 
   const { conversation, script, delegate, user, eventsOf, model } = await useAgent({ settings: { tools: { workflow: true } } });
   user.answer = undefined;
   const escalate = (word: string) => call('bash', { command: `echo ${word}`, escalate: 'full' });
-  const workflow = { meta: { name: 'flow', description: 'One step' }, script: `return agent('${script(escalate('flow'))}')` };
+  const workflow = {
+    meta: { name: 'flow', description: 'One step' },
+    script: `return agent('${script(escalate('flow'))}', { label: 'Step' })`,
+  };
   await conversation.send(
     script([
       delegate('Child', [escalate('child')], BACKGROUND),
