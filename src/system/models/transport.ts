@@ -19,16 +19,25 @@ export interface WireInit {
   cancel: AbortSignal;
 }
 
-const POOL = { keepAlive: true, maxFreeSockets: 256 };
+/** `timeout` closes only idle sockets. On one that is in use it is an event, to which nothing listens. */
+const POOL = { keepAlive: true, maxFreeSockets: 256, timeout: 30_000 };
 const LOOPBACK = /^(localhost|127\.[\d.]+|\[::1\])$/;
 
-async function proxyAgent(url: URL): Promise<http.Agent | undefined> {
-  if (LOOPBACK.test(url.hostname)) return undefined;
-  const proxy = (await import('proxy-from-env')).getProxyForUrl(url.href);
-  if (!proxy) return undefined;
-  return url.protocol === 'https:'
+/** One for each protocol and proxy in the process, so that a new key or harness leaves no sockets behind. */
+const pools = new Map<string, Promise<http.Agent>>();
+
+async function createPool(secure: boolean, proxy: string): Promise<http.Agent> {
+  if (!proxy) return new (secure ? (await import('node:https')).default : http).Agent(POOL);
+  return secure
     ? new (await import('https-proxy-agent')).HttpsProxyAgent(proxy, POOL)
     : new (await import('http-proxy-agent')).HttpProxyAgent(proxy, POOL);
+}
+
+async function poolFor({ protocol, hostname, href }: URL, readsProxyVariables: boolean): Promise<http.Agent> {
+  const proxy = readsProxyVariables && !LOOPBACK.test(hostname) ? (await import('proxy-from-env')).getProxyForUrl(href) : '';
+  const pool = pools.get(protocol + proxy) ?? createPool(protocol === 'https:', proxy);
+  pools.set(protocol + proxy, pool);
+  return pool;
 }
 
 function wrap(message: http.IncomingMessage): WireResponse {
@@ -53,7 +62,7 @@ export async function createTransport(
 ): Promise<(url: string, init: WireInit) => Promise<WireResponse>> {
   const base = new URL(baseUrl);
   const protocol = base.protocol === 'https:' ? (await import('node:https')).default : http;
-  const agent = (readsProxyVariables ? await proxyAgent(base) : undefined) ?? new protocol.Agent(POOL);
+  const agent = await poolFor(base, readsProxyVariables);
   const headers = { 'content-type': 'application/json', 'user-agent': 'shoal', ...(key && { authorization: `Bearer ${key}` }) };
 
   const send = (url: string, init: WireInit): Promise<WireResponse> =>
