@@ -65,7 +65,7 @@ test('a large repository', async () => {
 });
 
 test('a 10 MB file', async () => {
-  const lines = 200_000 * scale;
+  const lines = 200_000;
   const text = Array.from({ length: lines }, (_, k) => `const value${k} = 'some text to fill the line';\n\n`).join('');
   const agents = await useAgents({ files: { 'big.js': text } });
   const change = (k: number) => timeCall(agents, edit('big.js', `value${k} =`, `changed${k} =`), 'Edited');

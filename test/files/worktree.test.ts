@@ -12,11 +12,13 @@ import {
 import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
 import { summarizeChanges } from '../../src/protocol/changes';
+import type { Plugin, Turn } from '../../src/sdk';
 import { turnChanges } from '../../src/system/changes/undo';
 import { resolveKept } from '../../src/system/worktrees';
 import { useFolder, writeFiles, type Files } from '../support/fixtures';
-import type { SetupOptions } from '../support/harness';
-import { call, fail, gate, silence } from '../support/model';
+import { runCli, startCli } from '../support/cli';
+import { useWorld, type SetupOptions } from '../support/harness';
+import { byTag, call, fail, gate, silence } from '../support/model';
 import { bash, commitAll, edit, git, numbered, read, remove, useAgents, write } from './support';
 
 async function useRepository(files: Files, options: SetupOptions = {}) {
@@ -223,6 +225,43 @@ test("keeps the user's line endings when git converts them, and reads submodules
   const brief = plan(bash('cat sub/lib.txt'), edit('a.txt', 'b', 'b\nc'));
   expect(await one(isolated(brief.prompt))).toContain('changed a.txt;');
   expect([brief.results[0], text('a.txt')]).toEqual([expect.stringContaining('library'), 'a\nb\nc\n']);
+});
+
+test('work survives a kill of the process, and merges when the run is continued', async () => {
+  const killed = gate();
+  const script = byTag({
+    lead: [
+      call('subagent', { description: 'Work', prompt: '[[child]]', isolation: 'worktree', run_in_background: false }),
+      'Done.',
+    ],
+    child: [write('b.txt', 'b'), () => killed.then(() => 'Done.')],
+  });
+  const world = await useWorld(script, { files: { 'a.txt': 'a' } });
+  commitAll(world.workspace);
+  const { child, ended } = startCli(['run', 'Go'], world);
+  await vi.waitUntil(() => world.model.from('child').length === 2, { timeout: 60_000 });
+  child.kill('SIGKILL');
+  await ended;
+  killed.open();
+  expect([existsSync(join(world.workspace, 'b.txt')), worktreeCount(world.workspace)]).toEqual([false, 2]);
+  expect((await runCli(['run', '--continue'], world)).code).toBe(0);
+  expect([readFileSync(join(world.workspace, 'b.txt'), 'utf8'), worktreeCount(world.workspace)]).toEqual(['b', 1]);
+}, 120_000);
+
+test('an agent on another backend is merged too, even if it commits', async () => {
+  const turn = async (turn: Turn) => {
+    writeFiles(turn.rights.cwd!, { 'a.txt': 'committed' });
+    git(turn.rights.cwd!, 'commit', '--all', '--message=Work');
+    turn.write('text', 'Done.');
+    return { outcome: 'done' as const };
+  };
+  const other: Plugin = (ctx) =>
+    ctx.subagents.register({ name: 'other', description: 'Other', capabilities: { unconfined: true }, turn });
+  const { one, text, workspace } = await useRepository({ 'a.txt': 'a' }, { plugins: { other } });
+  await one(
+    call('subagent', { description: 'Work', prompt: 'Go', agent: 'other', isolation: 'worktree', run_in_background: false }),
+  );
+  expect([text('a.txt'), git(workspace, 'log', '--all', '--format=%s')]).toEqual(['committed', 'Start']);
 });
 
 test('children that start together keep the order of their calls', async () => {

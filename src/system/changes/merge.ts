@@ -1,3 +1,4 @@
+import { setImmediate as breathe } from 'node:timers/promises';
 import { type Content, sameContent } from '../files/content';
 import { lineEndingOf, withLineEnding } from '../files/line-endings';
 import { decode } from '../files/text';
@@ -34,6 +35,8 @@ export async function mergeContent(
   if (sameContent(ours, base) || sameContent(ours, theirs)) return { ...theirs, mode };
   if (sameContent(theirs, base)) return { ...ours, mode };
   if (!base || (await Promise.all([base, ours, theirs].map(isText))).includes(false)) return undefined;
+  // Loading and merging a large file each take a while, and the extension host is shared.
+  await breathe();
   const merged = mergeLines(raw(base), raw(ours), raw(theirs));
   return merged === undefined ? undefined : { bytes: Buffer.from(merged, 'latin1'), mode };
 }

@@ -26,7 +26,7 @@ export interface Update {
 
 const MOST_BYTES = 256 * 1024 * 1024;
 
-export async function loadCurrent(editor: Editor | undefined, path: string): Promise<Current> {
+async function loadCurrent(editor: Editor | undefined, path: string): Promise<Current> {
   const stats = await statOf(path);
   const content = await readContent(path, stats);
   const text = content && !content.link ? editor?.unsavedText(path) : undefined;
