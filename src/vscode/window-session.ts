@@ -11,6 +11,9 @@ import { Reopener } from './reopener';
 import type { Session } from './session';
 import { readSettings } from './settings/configuration';
 
+/** The events that can change which conversations are at work. */
+const NOTED = new Set(['turn', 'job', 'ended', 'suspended']);
+
 /** One window's harness, and which of its conversations is shown. */
 export class WindowSession implements Session {
   readonly host: EditorHost;
@@ -70,7 +73,7 @@ export class WindowSession implements Session {
     if (this.#watched.has(conversation)) return conversation;
     this.#watched.add(conversation);
     conversation.subscribe((event) => {
-      if (event.type === 'turn' || event.type === 'job' || event.type === 'ended') this.#reopener.remember();
+      if (NOTED.has(event.type)) this.#reopener.remember();
       this.#events.fire({ conversation, event });
     });
     return conversation;

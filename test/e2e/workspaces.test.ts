@@ -1,11 +1,22 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
-import { useEditor } from '../support/editor';
+import { expect, test, vi } from 'vitest';
+import { type Editor, useEditor } from '../support/editor';
 import { useFolder, useModel } from '../support/fixtures';
-import { byTag, call } from '../support/model';
+import { byTag, call, silence } from '../support/model';
+import { delegate, untilRow } from './shared-editor';
 
 const write = (file_path: string) => call('write', { file_path, content: 'written' });
+
+/** VS Code shows its own walkthrough until it has read the extensions', which the first call sets off. */
+async function openWalkthrough(editor: Editor, step: string) {
+  const open = async () => {
+    await editor.command('workbench.action.closeAllEditors');
+    await editor.command('workbench.action.openWalkthrough', 'shoal.shoal#start');
+    await editor.page.getByText(step).first().click({ timeout: 5000 });
+  };
+  await vi.waitFor(open, { timeout: 60_000 });
+}
 
 test('in Restricted Mode agents only read, whatever the settings say', async () => {
   const model = await useModel(byTag({ lead: [[call('read', { file_path: 'a.txt' }), write('b.txt')], 'Tried.'] }));
@@ -33,8 +44,7 @@ test('with no folder and a misspelt setting, each gets a message and the convers
   await editor.chat.getByText('Still here.').waitFor();
   expect(model.requests[1]!.results[0]).toContain('No folder is open');
 
-  await editor.command('workbench.action.openWalkthrough', 'shoal.shoal#start');
-  await editor.page.getByText('Watch and steer').first().click();
+  await openWalkthrough(editor, 'Watch and steer');
   await editor.screenshot('walkthrough');
   await editor.palette('Shoal: Open Settings');
   await editor.page.locator('.settings-editor').getByText('What agents may do without asking.').waitFor({ state: 'attached' });
@@ -57,4 +67,22 @@ test('every folder of a multi-root workspace can be read and written without ask
   expect(model.requests[0]!.text).toContain(second);
   expect(model.requests[1]!.results[0]).toContain('from the second folder');
   expect(readFileSync(join(second, 'new.txt'), 'utf8')).toBe('written');
+});
+
+test('in Chinese, the commands, the tree and the chat are translated', async () => {
+  const model = await useModel(byTag({ lead: [delegate('child', { description: '梳理目录' }), '已启动。'], child: [silence()] }));
+  const editor = await useEditor({ model });
+  // What a language pack sets as the window loads. The packs themselves come only from the marketplace.
+  await editor.page.addInitScript(() =>
+    Object.defineProperty(globalThis, '_VSCODE_NLS_LANGUAGE', { get: () => 'zh-cn', set() {} }),
+  );
+  await editor.reload();
+  await (await editor.openChat()).getByText('今天做点什么？').waitFor();
+  await editor.send('开始');
+  await untilRow(editor, '梳理目录', '运行中');
+  await editor.screenshot('chinese');
+  await editor.palette('Shoal: 全部停止');
+  await untilRow(editor, '梳理目录', '已停止');
+  await openWalkthrough(editor, '查看与引导');
+  await editor.screenshot('chinese walkthrough');
 });

@@ -11,7 +11,7 @@ test('the export holds every agent, and no text breaks out of its place', async 
   const { conversation } = await useHarness(
     byTag({
       lead: [[think('Plan it.'), waitFor('child', '<b>[child]</b>')], 'An open fence:\n```js\n# not a heading'],
-      child: [waitFor('grandchild'), 'Child answer'],
+      child: [waitFor('grandchild'), 'Child answer ![leak](https://example.invalid/secret)'],
       grandchild: [call('read', { file_path: 'fences.md' }), 'Grandchild answer'],
     }),
     { files: { 'fences.md': '````\n# inside\n````\n' } },
@@ -24,5 +24,5 @@ test('the export holds every agent, and no text breaks out of its place', async 
     [/Export me/, /Lead/, /child/, /grandchild/].map((text) => expect.stringMatching(text)),
   );
   expect(markdown).toMatch(/Plan it\.[^]*An open fence[^]*Child answer[^]*# inside[^]*Grandchild answer/);
-  expect(await marked(markdown)).not.toContain('<b>');
+  expect(await marked(markdown)).not.toMatch(/<b>|<img/);
 });

@@ -10,13 +10,18 @@ const EVENTS_PER_BREATH = 500;
 
 const escaped = (text: string): string => text.replace(/[\\`*_[\]<>#|&!]/g, '\\$&');
 
-/** Inside a quote, a fence that a model left open ends with the message. */
-const quoted = (text: string): string => text.trim().replace(/^/gm, '> ');
-
 function fenced(text: string, language = ''): string {
   const longest = [...text.matchAll(/`+/g)].reduce((most, [run]) => Math.max(most, run.length), 2);
   const fence = '`'.repeat(longest + 1);
   return `${fence}${language}\n${text.trimEnd()}\n${fence}`;
+}
+
+/**
+ * Inside a quote, a fence that a model left open ends with the message.
+ * One with an image or HTML is fenced whole, so that a preview fetches nothing.
+ */
+function quoted(text: string): string {
+  return /!\[|<[a-z!/?]/i.test(text) ? fenced(text, 'markdown') : text.trim().replace(/\r\n?/g, '\n').replace(/^/gm, '> ');
 }
 
 const folded = (summary: string, body: string): string => `<details><summary>${summary}</summary>\n\n${body}\n\n</details>`;
