@@ -31,7 +31,6 @@ test('children share a card, and each can be opened, steered and interrupted', a
   );
   const editor = await useEditor({ model, files: { 'README.md': '# Fish', 'src/a.ts': 'one\ntwo\n' } });
   const chat = await chatPage(editor);
-  await editor.screenshot('chat-empty', 'sidebar');
   await chat.send('Survey the repo with three subagents');
   await chat.answer('I will wait').waitFor();
   await chat.part('background', '3 subagents running').waitFor();
@@ -42,14 +41,21 @@ test('children share a card, and each can be opened, steered and interrupted', a
   await button(chat.row('Map packages'), 'Details of Map packages').click();
   await chat.row('Map packages').getByText('One package.').waitFor();
   await chat.part('evidence', 'No files changed. No commands run.').waitFor();
-  await editor.screenshot('chat-card');
+
+  const bars = await chat
+    .card()
+    .getByTestId('bar')
+    .evaluateAll((all) => all.map((bar) => bar.getBoundingClientRect().toJSON() as DOMRect));
+  expect(bars).toHaveLength(3);
+  await expect
+    .poll(async () => (await chat.row('Map packages').getByTestId('bar').boundingBox())!.width)
+    .toBeLessThan(bars[1]!.width);
 
   await chat.open('Summarise README');
   await chat.message('[[readme]] Summarise README.').waitFor();
   await chat.answer().locator('strong', { hasText: 'the' }).waitFor();
   await chat.send('Mind the title');
   await chat.message('It reads this at its next step.').waitFor();
-  await editor.screenshot('chat-child', 'sidebar');
   readme.open();
   await chat.answer('It is a shoal.').waitFor();
   await chat.tool('README.md', 'done').waitFor();
@@ -61,5 +67,48 @@ test('children share a card, and each can be opened, steered and interrupted', a
   await chat.answer('Merged').locator('.hljs-keyword').waitFor();
   await chat.idle();
   expect(await chat.part('background').count()).toBe(0);
-  await editor.screenshot('chat-merged', 'sidebar');
+});
+
+test('from the chat alone: move to the background, fork and send to the parent, compact, and go on past a limit', async () => {
+  const model = await useModel(
+    byTag({
+      lead: ({ step, news, tools }) => {
+        if (tools.length === 0) return 'A summary.';
+        if (step === 0) return child('Slow one', 'slow', { run_in_background: false });
+        return news.includes('Second opinion') ? 'I have the opinion.' : `It goes on without me. ${'Filler. '.repeat(2000)}`;
+      },
+      slow: [silence(1000)],
+      fork: ['Second opinion.'],
+      pair: ({ step }) => (step === 0 ? [child('One', 'fork'), child('Two', 'fork')] : 'Both are started.'),
+    }),
+    { models: ['scripted-demo'] },
+  );
+  const editor = await useEditor({ model });
+  const chat = await chatPage(editor);
+  await chat.frame.getByText('demo', { exact: true }).waitFor();
+  await chat.send('Go');
+  await button(chat.row('Slow one'), 'Move to background').click();
+  await chat.answer('It goes on without me.').waitFor();
+  await button(chat.part('background', '1 subagent running'), 'Stop all').click();
+  await chat.row('Slow one', 'stopped').waitFor();
+  await chat.idle();
+  await chat.part('totals', 'cost unknown').waitFor();
+
+  await button(chat.answer('It goes on without me.').first(), 'Fork subagent from here').press('Enter');
+  await editor.answer('[[fork]] Think again');
+  await chat.shows('Think again');
+  await chat.button('Send to parent').click();
+  await chat.answer('I have the opinion.').waitFor();
+  await chat.row('[[fork]] Think again', 'done').waitFor();
+  await chat.idle();
+
+  await chat.send('/compact');
+  await chat.part('compacted', 'Context compacted').waitFor();
+
+  await editor.configure('shoal.limits.agents', 1);
+  await chat.send('[[pair]] Two more');
+  await chat.request('All agents are paused').waitFor();
+  await editor.command('workbench.action.webview.reloadWebviewAction');
+  await chat.decide('All agents are paused', 'Continue');
+  await chat.row('Two', 'done').waitFor();
 });

@@ -30,7 +30,6 @@ test('the composer takes mentions, selections, problems, images and commands, an
 
   await chat.composer.pressSequentially('Compare @tid');
   await chat.frame.getByRole('option', { name: 'tides.ts', selected: true }).waitFor();
-  await editor.screenshot('chat-mention', 'sidebar');
   await chat.composer.press('Tab');
   await mention('with @潮', '潮汐.md');
   await mention('in @sr', 'src/');
@@ -63,7 +62,6 @@ test('the composer takes mentions, selections, problems, images and commands, an
   });
   await chat.part('chip', 'src/tides.ts:1 Too high').waitFor();
   await chat.composer.fill('Why?');
-  await editor.screenshot('chat-chips', 'sidebar');
   await editor.reload();
   await editor.openChat();
   await chat.answer('Answer 1.').waitFor();

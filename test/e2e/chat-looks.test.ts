@@ -154,4 +154,7 @@ test('every part of the chat is accessible and fits 280 px in dark, light and hi
   await check(editor, chat, 'looks-runs');
   await chat.button('Show all 500').click();
   await expect.poll(() => chat.row().count()).toBe(503);
+  await chat.transcript.evaluate((log) => (log.scrollTop = log.scrollHeight));
+  await editor.treeItem(/Make the tests pass/).click();
+  await expect.poll(() => chat.transcript.evaluate((log) => log.scrollTop)).toBeLessThan(100);
 });

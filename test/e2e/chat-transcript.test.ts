@@ -47,7 +47,6 @@ test('answers are safe Markdown with working code and file links, and the transc
     .toBe('one\ntwo\nconst answer = 42;three\n');
   await chat.button('Copy code').click();
   await expect.poll(() => editor.evaluate((vscode) => vscode.env.clipboard.readText())).toBe('const answer = 42;');
-  await editor.screenshot('chat-markdown', 'sidebar');
 
   const gap = () => chat.transcript.evaluate((log) => Math.round(log.scrollHeight - log.scrollTop - log.clientHeight));
   const top = () => chat.transcript.evaluate((log) => log.scrollTop);
@@ -67,7 +66,6 @@ test('answers are safe Markdown with working code and file links, and the transc
 
   await chat.send('[[broken]]');
   await button(chat.part('ending', 'The server dislikes this'), 'Retry').waitFor();
-  await editor.screenshot('chat-error', 'sidebar');
   await chat.button('Retry').click();
   await chat.answer('Recovered.').waitFor();
   expect(await chat.button('Retry').count()).toBe(0);

@@ -23,7 +23,10 @@ function progressOf({ total, done, failed }: Counts): string {
   return joined([done > 0 && done < total && l10n.t('{0} done', done), total > 1 && failed > 0 && l10n.t('{0} failed', failed)]);
 }
 
-function runStatus({ status, running }: RunView): string {
+function runStatus({ status, running, rounds, maxRounds, check }: RunView): string {
+  const last = running ? rounds.at(-1) : undefined;
+  if (last?.handoff && check && !last.check) return l10n.t('checking round {0}', last.round);
+  if (last) return l10n.t('round {0} of {1}', last.round, maxRounds ?? last.round);
   const known = new Map([
     ['done', l10n.t('done')],
     ['failed', l10n.t('failed')],
@@ -106,8 +109,7 @@ export function CardView({ card }: { card: Card }): VNode {
   const rounds = useMemo(() => new Map(run?.rounds.map((round) => [round.agent, <Round round={round} />])), [run?.rounds]);
   const subagents = counts.total === 1 ? l10n.t('1 subagent') : l10n.t('{0} subagents', counts.total);
   const title = !run ? subagents : run.kind === 'workflow' ? run.title : l10n.t('Ralph loop');
-  const round = run?.running && run.rounds.at(-1)?.round;
-  const state = !run ? progressOf(counts) : round ? l10n.t('round {0} of {1}', round, run.maxRounds ?? round) : runStatus(run);
+  const state = run ? runStatus(run) : progressOf(counts);
   const totals = (
     <span class="figures" title={exactSpending(spent)}>
       {joined([formatDuration(span), tokens(spent) && (formatCost(spent) ?? tokens(spent))])}

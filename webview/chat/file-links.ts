@@ -3,9 +3,12 @@ export interface FileLink {
   line?: number;
 }
 
-/** `src/a.ts:12`, with an optional column or last line. It starts only where a word does, which keeps the search linear. */
+/**
+ * `src/a.ts:12`, with an optional column or last line. It starts only where a word does, which keeps the search linear.
+ * Chinese puts no space before a path, so its letters count as part of one only in a path that has no Latin start.
+ */
 export const PATH_WITH_LINE =
-  /(?<![\p{L}\p{N}_./\\@:-])(?:[A-Za-z]:[\\/])?[\p{L}\p{N}_./\\@-]+\.[A-Za-z]\w{0,9}:\d+(?:[:-]\d+)?/gu;
+  /(?:(?<![\w./\\@:-])(?:[A-Za-z]:[\\/])?[\w./\\@-]|(?<![\p{L}\p{N}_./\\@:-])\p{L}+(?<!\w)(?=[./\\]))[\p{L}\p{N}_./\\@-]{0,260}\.[A-Za-z]\w{0,9}:\d+(?:[:-]\d+)?/gu;
 
 const HOST_NAME = /^[^/\\]+\.(com|org|net|io|dev|cn|local)$/;
 

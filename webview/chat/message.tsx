@@ -76,10 +76,20 @@ export function Message({ item, owner }: { item: MessageItem; owner: Owner }): V
     editing.value = true;
     if (omitted > 0) void open();
   };
-  const heading = { user: undefined, brief: l10n.t('Brief from {0}', from), agent: l10n.t('Message from {0}', from) }[role];
+  const heading = {
+    user: undefined,
+    task: undefined,
+    brief: l10n.t('Brief from {0}', from),
+    agent: l10n.t('Message from {0}', from),
+  }[role];
   const tooLong = opened.value && omitted > 0;
   return (
-    <article class={`message ${role}`} data-testid="message" data-role={role} aria-label={heading ?? l10n.t('Your message')}>
+    <article
+      class={heading ? 'message relayed' : 'message'}
+      data-testid="message"
+      data-role={role}
+      aria-label={heading ?? l10n.t('Your message')}
+    >
       {heading && <div class="caption">{heading}</div>}
       <div class="prose">{omitted > 0 ? `${text}…` : text}</div>
       {tooLong && <div class="small muted">{l10n.t('{0} more characters are not shown.', omitted.toLocaleString())}</div>}

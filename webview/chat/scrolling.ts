@@ -86,5 +86,14 @@ export function useScrolling(view: ChatView): RefObject<HTMLDivElement | null> {
   }, []);
 
   useLayoutEffect(() => settle.current?.(), [view.items[0]?.key, following.value]);
+  useLayoutEffect(() => {
+    const element = scroller.current;
+    const item = view.reveal && element?.querySelector<HTMLElement>(`[data-key="${view.reveal.item}"]`);
+    if (!element || !item) return;
+    settle.current?.();
+    element.scrollTop = item.offsetTop;
+    // The real event comes only with the next frame, by when new text could have pulled the view back to the end.
+    element.dispatchEvent(new Event('scroll'));
+  }, [view.reveal]);
   return scroller;
 }

@@ -37,7 +37,7 @@ export function Transcript({ view }: { view: ChatView }): VNode {
           )}
           {items.map((item) => (
             <Memo key={item.key} on={[item, native]}>
-              <div class={`item ${item.kind}-item`}>
+              <div class={`item ${item.kind}-item`} data-key={item.key}>
                 <ItemView item={item} owner={owner} />
               </div>
             </Memo>

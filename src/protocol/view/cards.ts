@@ -40,8 +40,10 @@ export function card(source: Source, key: string, agents: AgentState[], groups =
   };
 }
 
+export const runKey = (call: number): string => `run${call}`;
+
 export function runCard(source: Source, run: Run, call: CallEntry, agents: AgentState[], job: JobState | undefined): Card {
-  const key = `run${run.call}`;
+  const key = runKey(run.call);
   const phases = new Set([undefined, ...run.phases, ...agents.map(({ phase }) => phase)]);
   const groups = [...phases].flatMap((phase, k): Group[] => {
     const members = agents.filter((agent) => agent.phase === phase);

@@ -96,7 +96,8 @@ export interface MessageItem {
   kind: 'message';
   key: string;
   seq: number;
-  role: 'user' | 'brief' | 'agent';
+  /** A `task` is a brief that the user wrote. */
+  role: 'user' | 'task' | 'brief' | 'agent';
   from?: { id: string; label: string };
   text: string;
   /** How much of it is not shown. */
@@ -165,6 +166,8 @@ export interface ChatView {
   /** It runs on Shoal's own loop, so it can be forked and its messages edited. */
   native: boolean;
   items: Item[];
+  /** An item to scroll to, each time that `request` changes. */
+  reveal?: { item: string; request: number };
   earlier: boolean;
   later: boolean;
   requests: RequestView[];

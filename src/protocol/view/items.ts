@@ -23,14 +23,21 @@ export interface Stretch {
 }
 
 function messageItem(source: Source, seq: number, queued: boolean): MessageItem {
-  const { kind, from, text, attachments = [], images = [] } = source.read<'message'>(seq);
+  const { agent, kind, from, text, attachments = [], images = [] } = source.read<'message'>(seq);
   const key = `m${seq}`;
   const shown = text.slice(0, source.open.has(key) ? MOST_TEXT_CHARS : FOLDED_MESSAGE_CHARS).toWellFormed();
   return {
     kind: 'message',
     key,
     seq,
-    role: kind === 'user' || kind === 'brief' ? kind : 'agent',
+    role:
+      kind === 'user'
+        ? kind
+        : kind !== 'brief'
+          ? 'agent'
+          : source.state.agents.get(agent)?.mode === 'detached'
+            ? 'task'
+            : 'brief',
     from: from === undefined ? undefined : { id: from, label: source.state.agents.get(from)?.label ?? from },
     text: shown,
     omitted: text.length - shown.length,

@@ -60,8 +60,8 @@ export class ChatPane implements vscode.Disposable {
     await this.#checkModel();
   }
 
-  show(agent: string): void {
-    this.#presenter.show(agent);
+  show(agent: string, call?: number): void {
+    this.#presenter.show(agent, call);
     void this.#checkModel();
   }
 

@@ -36,7 +36,9 @@ export function register(session: Session): vscode.Disposable {
       { webviewOptions: { retainContextWhenHidden: true } },
     ),
     vscode.commands.registerCommand('shoal.focusChat', async () => (await reveal()).focus([])),
-    vscode.commands.registerCommand('shoal.openAgent', async (target?: Target) => (await reveal()).show(target?.agent ?? LEAD)),
+    vscode.commands.registerCommand('shoal.openAgent', async (target?: Target) =>
+      (await reveal()).show(target?.agent ?? LEAD, target?.call),
+    ),
     vscode.commands.registerCommand('shoal.addToChat', async (...args: unknown[]) => {
       const attachments = await (await import('./attachments')).attachmentsFrom(args);
       (await reveal()).focus(attachments);

@@ -37,6 +37,13 @@ export class Pager implements Stretch {
     else this.transcript.apply(event);
   }
 
+  /** Brings an event onto the screen. */
+  reach(seq: number): void {
+    if (seq >= this.from && seq < this.to) return;
+    this.from = seq;
+    this.turn('earlier');
+  }
+
   turn(to: 'earlier' | 'later' | 'latest'): void {
     const history = this.log.history(this.agent);
     const indexOf = (seq: number): number => history.findLastIndex((each) => each < seq) + 1;

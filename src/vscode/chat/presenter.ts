@@ -3,6 +3,7 @@ import { rightsOf } from '../../core/policy';
 import type { Event, EventOf } from '../../protocol/events';
 import { type AgentState, LEAD } from '../../protocol/state';
 import { lineage } from '../../protocol/tree';
+import { runKey } from '../../protocol/view/cards';
 import type { ChatView, ModelView } from '../../protocol/view/chat';
 import { itemsOf } from '../../protocol/view/items';
 import { agentRow, group, isAtWork } from '../../protocol/view/rows';
@@ -19,6 +20,7 @@ export class Presenter {
   readonly open = new Set<string>();
   readonly dispose: () => void;
   pager: Pager;
+  #reveal: ChatView['reveal'];
   /** The events that the last view needed, since the next one needs much the same. */
   #recent = new Map<number, Event>();
 
@@ -38,8 +40,12 @@ export class Presenter {
     return this.pager.agent;
   }
 
-  show(agent: string): void {
+  /** With a `call`, the page scrolls to that workflow's or ralph loop's card. */
+  show(agent: string, call?: number): void {
     if (agent !== this.agent.id) this.pager = new Pager(this.conversation.log, this.conversation.agent(agent));
+    const isRun = call !== undefined && this.conversation.state.runs.get(call)?.agent === agent;
+    if (isRun) this.pager.reach(call);
+    this.#reveal = isRun ? { item: runKey(call), request: performance.now() } : undefined;
   }
 
   /** `modelReady` is passed in because finding it out takes a look at the secret store. */
@@ -57,6 +63,7 @@ export class Presenter {
         .map(({ id, label }) => ({ key: id, label })),
       native,
       items: itemsOf(source, agent, pager),
+      reveal: this.#reveal,
       earlier: pager.from > 0,
       later: pager.to !== Infinity,
       requests: [...state.requests.values()]
