@@ -36,9 +36,10 @@ test('in Restricted Mode agents only read, whatever the settings say', async () 
 
 test('with no folder and a misspelt setting, each gets a message and the conversation goes on', async () => {
   const model = await useModel(byTag({ lead: [call('read', { file_path: 'a.txt' }), 'Still here.'] }));
-  const editor = await useEditor({ model, workspace: false, settings: { 'shoal.permission': 'read-only' } });
+  const settings = { 'shoal.permission': 'read-only', 'shoal.tools.bsah': false };
+  const editor = await useEditor({ model, workspace: false, settings });
   await editor.openChat();
-  await editor.toast(/read-only until its settings are fixed. Unknown setting permission/).waitFor();
+  await editor.toast(/read-only until its settings are fixed. There is no built-in tool bsah.*Unknown setting permission/).waitFor();
   await editor.command('notifications.clearAll');
   await editor.send('Read');
   await editor.chat.getByText('Still here.').waitFor();

@@ -25,9 +25,21 @@ function valuesIn(scope: 'globalValue' | 'workspaceValue'): SettingsInput {
   return others ? { ...rest, tools: { ...rest.tools, ...others } } : rest;
 }
 
+function isDeclared(tool: string): boolean {
+  return vscode.workspace.getConfiguration('shoal').inspect(`tools.${tool}`)?.defaultValue !== undefined;
+}
+
+/** The schema takes any name, but a misspelt one would leave its tool on. */
+function unknownTools(): string[] {
+  const switches = vscode.workspace.getConfiguration('shoal').inspect('tools')?.globalValue;
+  return Object.keys(typeof switches === 'object' ? (switches ?? {}) : {})
+    .filter((name) => !isDeclared(name))
+    .map((name) => vscode.l10n.t('There is no built-in tool {0}. Switch the tools of plugins in shoal.otherTools.', name));
+}
+
 /** Never throws: it says what is wrong, once, and goes on with no more rights than were meant. */
 export function readSettings(): Settings {
-  const { settings, wrong, ignored } = resolveSettings(valuesIn('globalValue'), valuesIn('workspaceValue'));
+  const { settings, wrong, ignored } = resolveSettings(valuesIn('globalValue'), valuesIn('workspaceValue'), unknownTools());
   const complaint = [...wrong, ...ignored].join();
   if (complaint !== lastComplaint) {
     if (wrong.length > 0) {
@@ -61,8 +73,7 @@ export async function updateEntries(key: string, changes: Record<string, unknown
 export async function switchTools(switches: Record<string, boolean>): Promise<void> {
   for (const [name, on] of Object.entries(switches)) {
     const configuration = vscode.workspace.getConfiguration('shoal');
-    const declared = configuration.inspect(`tools.${name}`)?.defaultValue !== undefined;
-    if (declared) await configuration.update(`tools.${name}`, on, vscode.ConfigurationTarget.Global);
+    if (isDeclared(name)) await configuration.update(`tools.${name}`, on, vscode.ConfigurationTarget.Global);
     else await updateEntries(OTHER_TOOLS, { [name]: on });
   }
 }

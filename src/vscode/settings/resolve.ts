@@ -57,8 +57,9 @@ function widens(key: string, value: unknown, own: Settings): boolean {
   return LOWERABLE.includes(key) && typeof value === 'number' && value > Number(limit);
 }
 
-export function resolveSettings(user: SettingsInput, workspace: SettingsInput): Resolved {
-  const wrong: string[] = [];
+/** `faults` are those that the caller has found in the user's values. */
+export function resolveSettings(user: SettingsInput, workspace: SettingsInput, faults: string[] = []): Resolved {
+  const wrong = [...faults];
   const layers = entries(user).flatMap(({ key, layer }) => {
     const fault = faultOf(layer);
     if (fault) wrong.push(fault);
