@@ -18,7 +18,7 @@ const { ensureChromium, ensureCodeServer } = await import('./lib/editors.mjs');
 const { ensurePeers, loopbackOnly } = await import('./lib/peers.mjs');
 
 // Everything is installed first, since the benchmarks themselves have no network.
-if ((areas.length === 0 || areas.includes('peers')) && values.only !== 'shoal') ensurePeers();
+if (areas.length === 0 || areas.includes('backends') || (areas.includes('peers') && values.only !== 'shoal')) ensurePeers();
 ensureCodeServer();
 ensureChromium();
 const files = areas.map((area) => `test/bench/${area}.bench.ts`);
