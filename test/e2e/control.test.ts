@@ -251,6 +251,21 @@ test('the tree shows changed files, and the whole tree is exported', async () =>
   expect(readFileSync(join(editor.workspace, 'Write.md'), 'utf8')).toMatch(/^# Write[^]*All written[^]*writer \(\w+\)[^]*A poem/);
 });
 
+test('the palette renames and compacts the conversation', async () => {
+  const { editor, model } = shared;
+  model.script = ({ news }) => (/Tell a (long|short) story/.test(news) ? `${'On and on. '.repeat(500)}The end.` : 'In short.');
+  for (const [k, length] of ['long', 'short'].entries()) {
+    await editor.send(`Tell a ${length} story`);
+    await editor.chat.getByText('The end.').nth(k).waitFor();
+  }
+  await editor.palette('Shoal: Rename Conversation');
+  await expect.poll(() => editor.quickInput.inputValue()).toBe('Tell a long story');
+  await editor.answer('Stories');
+  await untilRow(editor, 'Stories', 'idle');
+  await editor.palette('Shoal: Compact Context');
+  await editor.chat.getByTestId('compacted').waitFor();
+});
+
 test('a ralph loop started from the palette nests its rounds in the tree', async () => {
   const { editor, model } = shared;
   let round = 0;

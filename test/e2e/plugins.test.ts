@@ -47,6 +47,18 @@ test('a second extension adds a tool, a provider and a model, which Show Plugins
     expect.stringContaining('I was sent 1 message(s).'),
   ]);
 
+  await editor.palette('Shoal: Configure Tools');
+  await editor.page.getByText('Configure Tools', { exact: true }).waitFor();
+  await editor.quickInput.fill('count_words');
+  await editor.quickPickRows.filter({ hasText: 'count_words' }).getByRole('checkbox').click();
+  await editor.page.locator('.quick-input-widget').getByRole('button', { name: 'OK' }).click();
+  await expect
+    .poll(() =>
+      editor.evaluate((vscode) => vscode.extensions.getExtension('shoal.shoal')!.exports.conversation.harness.settings.tools),
+    )
+    .toEqual({ count_words: false });
+  await editor.configure('shoal.otherTools', {});
+
   await editor.palette('Shoal: Show Plugins');
   await editor.page.getByRole('button', { name: 'Chat Section' }).click();
   await editor.treeItem(/^example.*shout, count_words, parrot/).click();

@@ -17,12 +17,15 @@ test('the pictures', async () => {
     const slow = demoChild(request) && !demoChild(request)!.description.startsWith('Map');
     return slow && typeof reply === 'string' ? [reply.slice(0, 20), hold(taken), reply.slice(20)] : reply;
   }, DEMO_OPTIONS);
-  const settings = { 'editor.minimap.enabled': false, 'typescript.validate.enable': false, 'remote.autoForwardPorts': false };
-  const editor = await useEditor({ model, workspace, settings, height: 820, pixelRatio: 1.5 });
-  const save = async (name: string) => {
-    await editor.page.mouse.move(700, 15);
-    await editor.page.screenshot({ path: `media/readme-${name}.png`, caret: 'hide' });
+  const settings = {
+    'editor.minimap.enabled': false,
+    'typescript.validate.enable': false,
+    'remote.autoForwardPorts': false,
+    'workbench.hover.delay': 600_000,
+    'editor.wordWrap': 'on',
   };
+  const editor = await useEditor({ model, workspace, settings, height: 820, pixelRatio: 1.5 });
+  const save = (name: string) => editor.page.screenshot({ path: `media/readme-${name}.png` });
   await editor.evaluate(
     async (vscode, path) => void (await vscode.window.showTextDocument(vscode.Uri.file(path))),
     join(workspace, 'src/core/loop.ts'),
@@ -35,14 +38,20 @@ test('the pictures', async () => {
     .treeItem(/writing/)
     .nth(1)
     .waitFor();
+  await editor.treeItem(/^List the docs/).hover();
   await save('agents');
 
   taken.open();
   await editor.chat.getByText('Docs about subagents', { exact: true }).waitFor();
   await untilRow(editor, 'Start three.*', 'idle');
-  await save('merged');
 
   await editor.command('shoal.showTrajectory');
-  await editor.webview('tab').getByText('Summarise the README').first().waitFor();
+  const page = editor.webview('tab');
+  await page
+    .getByRole('group', { name: 'Summarise the README' })
+    .getByRole('button', { name: /^Model/ })
+    .last()
+    .click();
+  await page.getByTestId('answered').waitFor();
   await save('trajectory');
 });

@@ -18,7 +18,8 @@ const nameOf = ({ job, label }: JobState): string => withoutIcons(`${label} (${j
 /** VS Code saves every editor before it runs a task, and an agent must not do that to the user's typing. */
 function wouldSaveEditors(): boolean {
   const saves = vscode.workspace.getConfiguration('task').get('saveBeforeRun') !== 'never';
-  return saves && vscode.workspace.textDocuments.some(({ isDirty, isUntitled }) => isDirty && !isUntitled);
+  const documents = [...vscode.workspace.textDocuments, ...vscode.workspace.notebookDocuments];
+  return saves && documents.some(({ isDirty, isUntitled }) => isDirty && !isUntitled);
 }
 
 /** Shows running jobs as VS Code tasks. */
@@ -35,11 +36,9 @@ export class JobTasks implements vscode.Disposable {
       vscode.tasks.onDidEndTask(({ execution: { task } }) => {
         if (task.definition.type === 'shoal' && this.#tasks.delete(task.definition.job as string)) this.update();
       }),
+      vscode.window.tabGroups.onDidChangeTabs(() => this.update()),
       vscode.workspace.onDidSaveTextDocument(() => this.update()),
-      vscode.workspace.onDidCloseTextDocument(({ uri }) => {
-        if (uri.scheme === RESULT_SCHEME) this.#results.delete(uri.query);
-        this.update();
-      }),
+      vscode.workspace.onDidCloseTextDocument(({ uri }) => uri.scheme === RESULT_SCHEME && this.#results.delete(uri.query)),
       vscode.workspace.registerTextDocumentContentProvider(RESULT_SCHEME, {
         provideTextDocumentContent: ({ query }) => this.#results.get(query) ?? '',
       }),
