@@ -142,6 +142,7 @@ test('kept work is merged or discarded from the tree', async () => {
   await editor.treeAction(/Keeper/, 'Merge Worktree');
   await button(editor.toast('Nothing was merged'), 'Show Conflict').click();
   await expect.poll(() => sides(editor), WAIT).toEqual(['kept\n', 'mine\n']);
+  await editor.page.locator('.monaco-diff-editor').getByText('kept').first().waitFor();
   await editor.screenshot('review conflict');
   writeFileSync(join(workspace, 'a.txt'), 'a\n');
   await editor.treeAction(/Keeper/, 'Merge Worktree');

@@ -1,3 +1,4 @@
+import pLimit from 'p-limit';
 import type { Conversation } from '../../core/conversation';
 import type { FileChange } from '../../protocol/change-events';
 import { byPath, type Change, type ChangeScope, changesIn } from '../../protocol/changes';
@@ -20,6 +21,8 @@ export interface UndoReport {
 }
 
 type Direction = 'undo' | 'redo';
+
+const FILES_AT_ONCE = 4;
 
 /** Takes edits out of `content`, or puts them back. Undefined on a conflict. */
 export async function replay(
@@ -120,7 +123,7 @@ export async function turnChanges(conversation: Conversation, scope: ChangeScope
   const removes = (unit: Change[]): number => Number((direction === 'undo' ? unit[0]?.before : unit.at(-1)?.after) === null);
   const report: UndoReport = { done: [], conflicts: [], failures: [] };
   const turned: Change[][] = [];
-  for (const unit of wanted.sort((a, b) => removes(b) - removes(a))) {
+  const turn = async (unit: Change[]): Promise<void> => {
     const paths = [...byPath(unit).keys()];
     try {
       const changes = await turnUnit(conversation, unit, direction);
@@ -129,7 +132,11 @@ export async function turnChanges(conversation: Conversation, scope: ChangeScope
     } catch (error) {
       report.failures.push(...paths.map((path) => ({ path, message: messageOf(error) })));
     }
-  }
+  };
+  // Waiting for the disk takes most of the time, so files overlap, except those that make or remove folders.
+  const inPlace = (unit: Change[]): boolean => unit.every(({ before, after }) => before !== null && after !== null);
+  for (const unit of wanted.filter((each) => !inPlace(each)).sort((a, b) => removes(b) - removes(a))) await turn(unit);
+  await pLimit(FILES_AT_ONCE).map(wanted.filter(inPlace), turn);
   tellAgents(conversation, turned.flat(), direction);
   return report;
 }

@@ -51,13 +51,19 @@ async function locate(cwd: string, host: Host): Promise<Repository> {
   return { top: resolve(top), gitDir, commonDir: resolve(await realpath(cwd), commonDir), prefix };
 }
 
+/** Long enough for a child's start, which follows its check. */
+const REMEMBER_MS = 200;
 const locating = new Map<string, Promise<Repository>>();
 
 /** Children that start together share one answer, and so keep the order of their calls. */
 export function findRepository({ rights, host }: AgentContext): Promise<Repository> {
   const cwd = requireCwd(rights);
-  const answer = locating.get(cwd) ?? locate(cwd, host).finally(() => locating.delete(cwd));
+  const known = locating.get(cwd);
+  if (known) return known;
+  const answer = locate(cwd, host);
+  const forget = (): boolean => locating.delete(cwd);
   locating.set(cwd, answer);
+  answer.then(() => setTimeout(forget, REMEMBER_MS).unref(), forget);
   return answer;
 }
 

@@ -80,7 +80,7 @@ async function turn(conversation: Conversation, scope: ChangeScope, direction: '
     );
   }
   if (done.length > 0) {
-    const files = named(conversation, done);
+    const files = named(conversation, done.sort());
     const message = undoing ? l10n.t('Undid the changes to {0}.', files) : l10n.t('Redid the changes to {0}.', files);
     offer(inform, message + caveat, undoing ? l10n.t('Redo') : l10n.t('Undo'), () =>
       turn(conversation, scope, undoing ? 'redo' : 'undo'),
