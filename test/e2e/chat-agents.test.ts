@@ -72,14 +72,15 @@ test('children share a card, and each can be opened, steered and interrupted', a
 test('from the chat alone: move to the background, fork and send to the parent, compact, and go on past a limit', async () => {
   const model = await useModel(
     byTag({
-      lead: ({ step, news, tools }) => {
-        if (tools.length === 0) return 'A summary.';
+      lead: ({ step }) => {
         if (step === 0) return child('Slow one', 'slow', { run_in_background: false });
-        return news.includes('Second opinion') ? 'I have the opinion.' : `It goes on without me. ${'Filler. '.repeat(2000)}`;
+        return `It goes on without me. ${'Filler. '.repeat(2000)}`;
       },
       slow: [silence(1000)],
-      fork: ['Second opinion.'],
-      pair: ({ step }) => (step === 0 ? [child('One', 'fork'), child('Two', 'fork')] : 'Both are started.'),
+      // What is sent to the parent quotes the fork's task, and so its tag.
+      fork: ({ news }) => (news.includes('Second opinion') ? 'I have the opinion.' : 'Second opinion.'),
+      quick: ['Done.'],
+      pair: ({ step }) => (step === 0 ? [child('One', 'quick'), child('Two', 'quick')] : 'Both are started.'),
     }),
     { models: ['scripted-demo'] },
   );

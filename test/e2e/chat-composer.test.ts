@@ -13,7 +13,7 @@ test('the composer takes mentions, selections, problems, images and commands, an
     model,
     files: {
       'src/tides.ts': 'const high = 1;\nconst low = 2;\n',
-      'my notes/潮汐.md': '\uFEFFNeap\r\n',
+      'my notes/潮汐.md': Buffer.from('\uFEFFNeap\r\n小潮', 'utf16le'),
       'blob.bin': '\0\0\0\x01\0\0\x02',
     },
     settings: {
@@ -37,7 +37,7 @@ test('the composer takes mentions, selections, problems, images and commands, an
   await chat.composer.press('Enter');
   await chat.answer('Answer 1.').waitFor();
   expect(lastSent().news).toContain('<file path="src/tides.ts">\nconst high = 1;');
-  expect(lastSent().news).toContain('<file path="my notes/潮汐.md">\nNeap');
+  expect(lastSent().news).toContain('<file path="my notes/潮汐.md">\nNeap\n小潮\n</file>');
   expect(lastSent().news).toContain('<folder path="src">\ntides.ts');
 
   await mention('Read @blob', 'blob.bin');

@@ -93,9 +93,15 @@ function Times({ row }: { row: AgentRow }): VNode {
 
 /** Where it lies on its card's time axis, whose length the card gives as `--span`. */
 function Bar({ row, origin }: { row: AgentRow; origin: number }): VNode {
+  // Rows are drawn at different moments, and those that still run must all reach the right edge.
+  const unbroken = row.busy && row.elapsedMs === 0;
   return (
     <div class="track">
-      <div class={`bar ${row.status}`} data-testid="bar" style={{ '--from': row.startedAt - origin, '--length': elapsed(row) }} />
+      <div
+        class={`bar ${row.status}`}
+        data-testid="bar"
+        style={{ '--from': row.startedAt - origin, '--length': unbroken ? 'calc(var(--span) - var(--from))' : elapsed(row) }}
+      />
     </div>
   );
 }
@@ -125,7 +131,7 @@ function Detail({ row, detail }: { row: AgentRow; detail: NonNullable<AgentRow['
       {detail.result && <div class="caption">{l10n.t('Result')}</div>}
       {detail.result && <Markdown text={detail.result} />}
       {detail.evidence && <EvidenceList evidence={detail.evidence} note={detail.note} />}
-      {tokens(row.spent) && <div class="small muted">{joined([row.model, exactSpending(row.spent)])}</div>}
+      {tokens(row.spent) && <div class="small muted">{exactSpending(row.spent)}</div>}
       <button class="link small" onClick={() => show(row.key)}>
         {l10n.t('Open transcript')}
       </button>

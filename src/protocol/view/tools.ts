@@ -16,7 +16,7 @@ const FILE_TOOLS = ['read', 'write', 'edit'];
 const plain = (output: string): string => inert(stripAnsi(output));
 
 /** A call's input as lines of `name: value`, which read better than JSON with its escapes. */
-export function describeInput(args: string): string {
+function describeInput(args: string): string {
   try {
     return Object.entries(JSON.parse(args) as object)
       .map(([name, value]) => `${name}: ${typeof value === 'string' ? value : JSON.stringify(value)}`)

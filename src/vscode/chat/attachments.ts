@@ -2,6 +2,7 @@
 import * as vscode from 'vscode';
 import type { UserMessage } from '../../core/user-message';
 import type { Attachment, ComposerDraft } from '../../protocol/view/messages';
+import { readText } from '../../system/files/text';
 
 const MOST_CHARS = 60_000;
 const MOST_FILE_BYTES = 5_000_000;
@@ -25,8 +26,12 @@ async function contentOf(uri: vscode.Uri): Promise<string> {
     const rest = names.length > MOST_FOLDER_ENTRIES ? [`[and ${names.length - MOST_FOLDER_ENTRIES} more]`] : [];
     return block('folder', pathOf(uri), [...names.slice(0, MOST_FOLDER_ENTRIES), ...rest].join('\n'));
   }
+  if (!(type & vscode.FileType.File)) throw new Error(`${uri.fsPath} is not a regular file.`);
   if (size > MOST_FILE_BYTES) return block('file', pathOf(uri), '[Too large to attach. Read the parts that you need.]');
-  return block('file', pathOf(uri), (await vscode.workspace.openTextDocument(uri)).getText());
+  const unsaved = vscode.workspace.textDocuments.find(
+    (document) => document.isDirty && document.uri.toString() === uri.toString(),
+  );
+  return block('file', pathOf(uri), unsaved?.getText() ?? (await readText(uri.fsPath)));
 }
 
 async function resolve(attachment: Attachment): Promise<{ label: string; text: string }> {
