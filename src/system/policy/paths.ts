@@ -56,6 +56,11 @@ export function homeOf({ env }: Pick<Host, 'env'>): string {
   return (process.platform === 'win32' ? env.USERPROFILE : env.HOME) || homedir();
 }
 
+/** The folder itself and all above it. */
+export function upFrom(path: string): string[] {
+  return dirname(path) === path ? [path] : [path, ...upFrom(dirname(path))];
+}
+
 /** Where a path leads once every symlink is followed, also when its end does not exist yet. */
 export async function realLocation(path: string, links = 0): Promise<string> {
   const real = await realpath(path).catch(() => undefined);

@@ -37,8 +37,12 @@ export async function findProgram(name: string, env: Host['env']): Promise<strin
   return found?.find((path) => isAbsolute(name) || folders.some((folder) => relative(folder, dirname(path)) === ''));
 }
 
-/** For a program that Shoal runs unconfined and unasked: PATH often holds folders of the workspace, where agents can write. */
-export function findSystemProgram(name: string, { env, roots }: Pick<Host, 'env' | 'roots'>): Promise<string | undefined> {
-  const folders = foldersOnPath(env).filter((folder) => !roots.some((root) => isInside(root, folder)));
-  return findProgram(name, { PATH: folders.join(delimiter) });
+/** PATH often holds folders of the workspace, where agents can write. These are the others. */
+export function systemFolders({ env, roots }: Pick<Host, 'env' | 'roots'>): string[] {
+  return foldersOnPath(env).filter((folder) => !roots.some((root) => isInside(root, folder)));
+}
+
+/** For a program that Shoal runs unconfined and unasked. */
+export function findSystemProgram(name: string, host: Pick<Host, 'env' | 'roots'>): Promise<string | undefined> {
+  return findProgram(name, { PATH: systemFolders(host).join(delimiter) });
 }

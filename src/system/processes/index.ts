@@ -1,2 +1,2 @@
-export { findProgram, findSystemProgram, foldersOnPath, keyVariables, scrubbedEnv } from './environment';
+export { findProgram, findSystemProgram, foldersOnPath, keyVariables, scrubbedEnv, systemFolders } from './environment';
 export { type Program, startProgram } from './program';

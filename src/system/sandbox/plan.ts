@@ -8,7 +8,8 @@ import type { AgentContext } from '../../core/tool';
 import { isInside } from '../files/paths';
 import { git } from '../git';
 import { findGuarded, recentlyGuarded } from '../policy/guarded';
-import { homeOf, parentFolders, realFolder, realLocation, secretGrant, secretPaths } from '../policy/paths';
+import { homeOf, parentFolders, realFolder, realLocation, secretGrant, secretPaths, upFrom } from '../policy/paths';
+import { checkoutOf, mayBePlanted } from '../policy/planted';
 import { foldersOnPath } from '../processes';
 
 export interface Mount {
@@ -28,19 +29,14 @@ export interface Plan {
   tmp?: string;
   /** Where tools keep their caches. */
   cache?: string;
+  /** The folders of the workspace that it can write to. */
+  writable?: string[];
   /** The protected entries at the top of the workspace, when the command could add to them. */
   present?: string[];
 }
 
 const mounting = (access: Mount['access'], paths: readonly string[]): Mount[] => paths.map((path) => ({ path, access }));
 const realFolders = (paths: readonly string[]): Promise<string[]> => Promise.all(paths.map(realFolder));
-
-/** The folder itself and all above it. */
-function upFrom(path: string): string[] {
-  return dirname(path) === path ? [path] : [path, ...upFrom(dirname(path))];
-}
-
-const checkoutOf = (folder: string): string => upFrom(folder).find((each) => existsSync(join(each, '.git'))) ?? folder;
 
 /** Where a `.git` that is a file points to. */
 async function gitFolders(path: string): Promise<string[]> {
@@ -52,11 +48,12 @@ async function gitFolders(path: string): Promise<string[]> {
 
 /** A file that git tracks can be read from its history anyway, and hiding it would break `git diff`. */
 async function untracked({ host }: AgentContext, root: string, files: string[]): Promise<string[]> {
-  if (files.length === 0) return [];
+  const top = files.length > 0 ? checkoutOf(root) : undefined;
+  if (top === undefined || (await mayBePlanted(host, top))) return files;
   // A partial clone could otherwise fetch, by a program that the repository names.
   const env = { GIT_ALLOW_PROTOCOL: 'none' };
-  const listing = await git(['--literal-pathspecs', 'ls-files', '-z', '--', ...files], { cwd: root, host, env }).catch(() => '');
-  const tracked = new Set(listing.split('\0').map((name) => join(root, name)));
+  const listing = await git(['--literal-pathspecs', 'ls-files', '-z', '--', ...files], { cwd: top, host, env }).catch(() => '');
+  const tracked = new Set(listing.split('\0').map((name) => join(top, name)));
   return files.filter((file) => !tracked.has(file));
 }
 
@@ -121,7 +118,7 @@ export async function sandboxPlan(ctx: AgentContext, network: boolean): Promise<
   // Worktrees lie in the data folder, which is hidden.
   const dataDir = await realFolder(host.dataDir);
   const worktrees = (rights.isolated ? [...roots, ...parents] : [])
-    .map(checkoutOf)
+    .map((folder) => checkoutOf(folder) ?? folder)
     .filter((top) => top !== dataDir && isInside(dataDir, top));
   const mounts = [
     ...mounting('read', [...worktrees, ...parents, ...roots, outputs, join(dataDir, 'skills')]),
@@ -133,7 +130,7 @@ export async function sandboxPlan(ctx: AgentContext, network: boolean): Promise<
   const needed = [homeOf(host), ...host.roots, ...foldersOnPath(host.env)];
   // A worktree's files pass the gate when they are merged.
   const present = writable.length > 0 && !rights.isolated ? await protectedAtTop(rights.roots) : undefined;
-  return { cwd: await realFolder(requireCwd(rights)), network, mounts, needed, tmp, cache, present };
+  return { cwd: await realFolder(requireCwd(rights)), network, mounts, needed, tmp, cache, writable, present };
 }
 
 /** Under the preset `full`, all that is left is to keep an isolated agent out of its parent's files. */

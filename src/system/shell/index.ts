@@ -7,6 +7,7 @@ import { resultLimit } from '../../core/results';
 import type { AgentContext } from '../../core/tool';
 import type { Details } from '../../protocol/events';
 import { formatDuration, messageOf } from '../../protocol/text';
+import { watchForRepositories } from '../policy/planted';
 import { keyVariables, type Program, scrubbedEnv, startProgram } from '../processes';
 import { findSandbox } from '../sandbox';
 import { fencePlan, type Plan, sandboxPlan, warnOfNewProtected } from '../sandbox/plan';
@@ -71,10 +72,19 @@ async function launch(ctx: AgentContext, { command, escalate }: CommandRequest):
   };
   const [first = '', ...args] = shell.words(command, prefix);
   signal.throwIfAborted();
+  const unwatch = await watchForRepositories(host, plan?.writable ?? []);
   // Everything in a bubblewrap sandbox dies with its first process.
-  const program = await startProgram(first, args, { cwd, env, tidy: plan !== undefined && process.platform === 'linux' });
-  program.stdin.end();
-  return { program, plan };
+  const tidy = plan !== undefined && process.platform === 'linux';
+  const started = await startProgram(first, args, { cwd, env, tidy }).catch(async (error: unknown) => {
+    await unwatch();
+    throw error;
+  });
+  started.stdin.end();
+  const kill = async (): Promise<void> => {
+    await started.kill();
+    await unwatch().catch(() => undefined);
+  };
+  return { program: { ...started, kill }, plan };
 }
 
 /** Resolves when nothing of the command is left, with its exit code or with why it was cut short. */
