@@ -1,7 +1,8 @@
+import { delimiter } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { onAbort } from '../../core/abort';
 import type { Host } from '../../core/host';
-import { findSystemProgram, scrubbedEnv, startProgram } from '../processes';
+import { findSystemProgram, scrubbedEnv, startProgram, systemFolders } from '../processes';
 
 export interface GitOptions {
   cwd: string;
@@ -24,9 +25,11 @@ export async function git(args: string[], { cwd, host, env, input, signal }: Git
   const command = await findSystemProgram('git', host);
   if (!command) throw new Error('git was not found on PATH. Install it.');
   signal?.throwIfAborted();
+  // git looks up filters such as git-lfs there.
+  const PATH = systemFolders(host).join(delimiter);
   const program = await startProgram(command, [...QUIET, ...args], {
     cwd,
-    env: { ...scrubbedEnv(host.env, OTHER_REPOSITORY), LC_ALL: 'C', GIT_TERMINAL_PROMPT: '0', ...env },
+    env: { ...scrubbedEnv(host.env, OTHER_REPOSITORY), PATH, LC_ALL: 'C', GIT_TERMINAL_PROMPT: '0', ...env },
     tidy: true,
   });
   const undo = signal && onAbort(signal, () => void program.kill());

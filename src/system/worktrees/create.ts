@@ -1,5 +1,5 @@
 import { copyFile, mkdir, readFile, realpath, stat, utimes, writeFile } from 'node:fs/promises';
-import { basename, join, resolve } from 'node:path';
+import { basename, join, relative, resolve } from 'node:path';
 import type { Host } from '../../core/host';
 import { requireCwd } from '../../core/policy';
 import type { AgentContext } from '../../core/tool';
@@ -7,6 +7,8 @@ import { ifMissing } from '../errors';
 import { MOST_FILE_BYTES, statOf } from '../files/content';
 import { exclusively } from '../files/exclusive';
 import { git, GitError, type GitOptions } from '../git';
+import { checkoutOf } from '../policy/planted';
+import { permitCheckout } from '../policy/repository';
 import { entries, type Layout, LIST_CHANGED, type Start } from './layout';
 import { isDependencyFolder, mirror } from './links';
 import { forgetVanished } from './remove';
@@ -37,18 +39,23 @@ function ifRefused(error: unknown): undefined {
 
 async function locate(cwd: string, host: Host): Promise<Repository> {
   const remedy = 'Leave "isolation" out, and give each subagent files of its own.';
-  const options = { cwd, host };
-  const answer = await git(
-    ['rev-parse', '--show-toplevel', '--absolute-git-dir', '--git-common-dir', '--show-prefix'],
-    options,
-  ).catch((error: unknown) => {
-    if (!(error instanceof GitError && error.message.includes('not a git repository'))) throw error;
-    throw new Error(`A worktree needs git, and ${cwd} is not in a git repository. ${remedy}`);
-  });
-  const [top = '', gitDir = '', commonDir = '', prefix = ''] = answer.split('\n');
-  if (prefix && (await git(['check-ignore', '.'], options).catch(ifRefused)))
+  const real = await realpath(cwd);
+  // Left to search from `cwd`, git would also take files that an agent laid out as a bare repository.
+  const top = checkoutOf(real);
+  const outside = new Error(`A worktree needs git, and ${cwd} is not in a git repository. ${remedy}`);
+  if (top === undefined) throw outside;
+  const options = { cwd: top, host };
+  const answer = await git(['rev-parse', '--show-cdup', '--absolute-git-dir', '--git-common-dir'], options).catch(
+    (error: unknown) => {
+      throw error instanceof GitError && error.message.includes('not a git repository') ? outside : error;
+    },
+  );
+  const [up, gitDir = '', commonDir = ''] = answer.split('\n');
+  if (up) throw outside;
+  const prefix = relative(top, real);
+  if (prefix && (await git(['check-ignore', `./${prefix}`], options).catch(ifRefused)))
     throw new Error(`The git repository at ${top} ignores ${cwd}, so a worktree would be empty. ${remedy}`);
-  return { top: resolve(top), gitDir, commonDir: resolve(await realpath(cwd), commonDir), prefix };
+  return { top, gitDir, commonDir: resolve(top, commonDir), prefix };
 }
 
 /** Long enough for a child's start, which follows its check. */
@@ -120,6 +127,7 @@ async function submodules(options: GitOptions): Promise<string[]> {
 /** Makes a worktree of the working folder of `parent`. Returns that folder's counterpart, and the files that were too large to take. */
 export async function createWorktree(parent: AgentContext, layout: Layout): Promise<{ cwd: string; huge: string[] }> {
   const repository = await findRepository(parent);
+  await permitCheckout(parent, repository.top);
   const options = { cwd: repository.top, host: parent.host, signal: parent.signal };
   await Promise.all([layout.home, layout.notes].map((folder) => mkdir(folder, { recursive: true })));
   const top = join(layout.home, basename(repository.top) || 'root');
