@@ -1,5 +1,6 @@
 // Keeps an agent within its model's window: first by dropping old tool output, then by a summary.
 import type { Context, ModelMessage } from '../protocol/context';
+import { formatTokens } from '../protocol/text';
 import type { Model, Prompt } from './model';
 import { messagesTokens, promptTokens, textTokens } from './tokens';
 import type { AgentContext } from './tool';
@@ -46,6 +47,14 @@ export async function compact(ctx: AgentContext, fit: Fit, forced?: 'overflow' |
   const window = forced === 'overflow' ? Math.min(believed, estimate) : believed;
   const standing = [...context.sections.values()].reduce((sum, { text }) => sum + textTokens(text), 0);
   const fixed = promptTokens(prompt) + standing;
+  // Not left to the server, since some drop what does not fit without a word.
+  if (model.contextWindow - fixed < LEAST_ROOM && estimate > model.contextWindow) {
+    throw new Error(
+      `The request is too long for ${model.name}: the prompt, tools and standing instructions such as AGENTS.md take about ` +
+        `${formatTokens(fixed)} of its ${formatTokens(model.contextWindow)} tokens. Choose a model with a larger window, ` +
+        'or raise the window on the server and contextWindow in the profile.',
+    );
+  }
   const room = window - fixed;
   const used = estimate - fixed;
   if (forced === 'manual' ? lastReply < 0 : room < LEAST_ROOM || (!forced && used <= DUE * room)) return false;
@@ -68,9 +77,12 @@ export async function compact(ctx: AgentContext, fit: Fit, forced?: 'overflow' |
   // While it still fits, a request that is mostly one new message is better sent whole.
   const gain = messagesTokens(old.filter(({ seq }) => seq < unread)) - standing;
   if (old.length === 0 || (!forced && used <= room && gain < RECENT * room)) return false;
+  const rewinds = agent.rewinds.length;
   const { summarise } = await import('./summary');
   const share = keepsUnread || forced === 'manual' ? SUMMARY : SUMMARY + RECENT;
-  const summary = await summarise(ctx, model, old, { window, tokens: Math.max(LEAST_ROOM / 2, share * room) });
+  const summary = await summarise(ctx, old, { window, tokens: Math.max(LEAST_ROOM / 2, share * room) });
+  // The user has edited a message meanwhile, and the summary would bring back what that undid.
+  if (agent.rewinds.length > rewinds) return false;
   conversation.log.append({ type: 'compacted', agent: agent.id, before: cut, summary });
   return true;
 }

@@ -26,8 +26,8 @@ async function noted(ctx: AgentContext, note: string, until: number | undefined,
 }
 
 /**
- * Runs `send` holding a slot at the model's server. If the tree is paused, it waits that out and sends nothing,
- * since the pause may have ended with a change of model.
+ * Runs `send` holding a slot at the model's server. It sends nothing if the agent has since been given another model,
+ * or if the tree is paused. It waits a pause out, which may itself end with a change of model.
  */
 export async function withSlot<T>(ctx: AgentContext, model: Model, send: () => Promise<T>): Promise<T | undefined> {
   const { asks, harness } = ctx.conversation;
@@ -37,7 +37,7 @@ export async function withSlot<T>(ctx: AgentContext, model: Model, send: () => P
   let pause;
   try {
     pause = budgetPause(ctx, 'request') ?? (asks.isPaused(SERVER_PAUSE) ? asks.pause(ctx, SERVER_PAUSE) : undefined);
-    if (!pause) {
+    if (!pause && harness.findModel(ctx.agent.model) === model) {
       const sent = await send();
       limiter.succeeded();
       return sent;

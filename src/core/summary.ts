@@ -1,8 +1,10 @@
 // What replaces the older part of an agent's context: facts that the harness keeps itself, and the model's own notes.
 import { setImmediate as breathe } from 'node:timers/promises';
 import { frame, type ModelMessage } from '../protocol/context';
+import type { AgentState } from '../protocol/state';
 import { childrenOf } from '../protocol/tree';
-import { type Model, ModelError, type Prompt } from './model';
+import type { Log } from './log';
+import { ModelError, type Prompt } from './model';
 import { Retries, stream, withSlot } from './request';
 import { BYTES_PER_TOKEN, textTokens } from './tokens';
 import type { AgentContext } from './tool';
@@ -48,18 +50,21 @@ function entryOf(message: ModelMessage): string {
   return ['[agent]', message.text, ...message.calls.map(({ name, args }) => `${name} ${args}`)].filter(Boolean).join('\n');
 }
 
-/** What the user and its parent have asked of the agent, word for word. The log has those that earlier summaries cut. */
-async function requestsUpTo({ conversation: { log }, agent }: AgentContext, upTo: number): Promise<string[]> {
+/** What the user and its parent have asked of an agent, word for word. The log has those that earlier summaries cut. */
+async function requestsUpTo(log: Log, agent: AgentState, upTo: number, inherited = false): Promise<string[]> {
+  const source = agent.fork && log.state.agents.get(agent.fork.agent);
+  const read = source && agent.fork ? await requestsUpTo(log, source, Math.min(upTo, agent.fork.seq), true) : [];
   const requests = new Map<number, string>();
-  const read: string[] = [];
-  for (const [position, seq] of log.history(agent).entries()) {
+  // A fork keeps what it inherited, even if its source has forgotten that since.
+  for (const [position, seq] of log.history(agent, inherited ? upTo : Infinity).entries()) {
     if (seq > upTo) break;
     const event = log.read(seq);
     if (event.type === 'delivered') read.push(...event.messages.flatMap((message) => requests.get(message) ?? []));
     else if (event.type === 'message') {
       const { kind, from } = event;
+      const label = inherited ? `to ${agent.id}, for reference only` : kind === 'user' ? 'from the user' : 'your brief';
       if (kind === 'user' || kind === 'brief' || (kind === 'agent' && from === agent.parent))
-        requests.set(seq, `[${kind === 'user' ? 'from the user' : 'your brief'}]\n${frame(event)}`);
+        requests.set(seq, `[${label}]\n${frame(event)}`);
     }
     if (position % EVENTS_PER_BREATH === EVENTS_PER_BREATH - 1) await breathe();
   }
@@ -75,17 +80,21 @@ function liveWork({ conversation: { state }, agent }: AgentContext): string[] {
   ];
 }
 
-async function askForNotes(ctx: AgentContext, model: Model, entries: string[], window: number, tokens: number): Promise<string> {
+async function askForNotes(ctx: AgentContext, entries: string[], window: number, tokens: number): Promise<string> {
   const [first = '', ...rest] = entries;
   const retries = new Retries(ctx);
   let size = Math.min(MOST_TRANSCRIPT_TOKENS, window / 2);
+  let plain = false;
   for (let overflows = 0; ;) {
+    // A pause may have ended with a change of model.
+    const model = ctx.conversation.harness.model(ctx.agent.model);
+    size = Math.min(size, model.contextWindow / 2);
     // The first entry may be an earlier summary, which stands for everything before it.
     const opening = shorten(first, rest.length > 0 ? size / 2 : size);
     const transcript = `${opening}\n\n${squeeze(rest, size - textTokens(opening))}`;
     const words = Math.round((tokens * BYTES_PER_TOKEN) / 8);
     const text = `<transcript>\n${transcript}\n</transcript>\nSummarise it in at most ${words} words.`;
-    const maxOutput = Math.ceil(Math.min(MOST_OUTPUT_TOKENS, model.contextWindow / 4));
+    const thrift = { effort: model.efforts?.[0], maxOutput: Math.ceil(Math.min(MOST_OUTPUT_TOKENS, model.contextWindow / 4)) };
     let notes = '';
     const ignore = (): void => undefined;
     try {
@@ -94,7 +103,7 @@ async function askForNotes(ctx: AgentContext, model: Model, entries: string[], w
         return stream(
           ctx,
           model,
-          { prompt: PROMPT, messages: [{ seq: 0, role: 'user', text }], effort: model.efforts?.[0], maxOutput },
+          { prompt: PROMPT, messages: [{ seq: 0, role: 'user', text }], ...(!plain && thrift) },
           { text: (delta) => (notes += delta), reasoning: ignore, call: ignore, native: ignore },
         );
       });
@@ -103,8 +112,10 @@ async function askForNotes(ctx: AgentContext, model: Model, entries: string[], w
       // Extracts are a poor summary, but better than a context that cannot shrink.
       return notes.trim() ? shorten(notes.trim(), tokens) : squeeze(entries, tokens);
     } catch (error) {
-      const overflowed = error instanceof ModelError && error.kind === 'overflow' && ++overflows <= MOST_OVERFLOWS;
-      if (overflowed) size = Math.min(textTokens(transcript), model.contextWindow) / 2;
+      const kind = error instanceof ModelError && error.kind;
+      if (kind === 'overflow' && ++overflows <= MOST_OVERFLOWS) size = textTokens(transcript) / 2;
+      // The agent's own requests have neither that effort nor that cap, so the server may be refusing those.
+      else if (kind === 'fatal' && !plain) plain = true;
       else await retries.after(error, model);
     } finally {
       ctx.conversation.activity(ctx.agent.id)?.setNote(undefined);
@@ -115,23 +126,23 @@ async function askForNotes(ctx: AgentContext, model: Model, entries: string[], w
 /** About `tokens` of text that stands for `old`, from a request that fits in `window`. */
 export async function summarise(
   ctx: AgentContext,
-  model: Model,
   old: readonly ModelMessage[],
   { window, tokens }: { window: number; tokens: number },
 ): Promise<string> {
   const { file } = ctx.conversation.log;
   const entries = old.map(entryOf);
-  const requests = await requestsUpTo(ctx, old.at(-1)?.seq ?? 0);
-  const notes = await askForNotes(ctx, model, entries, window, Math.min(MOST_NOTES_TOKENS, 0.4 * tokens));
+  const requests = await requestsUpTo(ctx.conversation.log, ctx.agent, old.at(-1)?.seq ?? 0);
+  const notes = await askForNotes(ctx, entries, window, Math.min(MOST_NOTES_TOKENS, 0.4 * tokens));
   const whole = requests.join('\n\n');
-  const kept = squeeze(requests, Math.min(MOST_REQUESTS_TOKENS, tokens - textTokens(notes)));
-  const live = liveWork(ctx);
+  const live = liveWork(ctx).join('\n');
+  const left = Math.max(tokens / 4, tokens - textTokens(notes + live));
+  const kept = squeeze(requests, Math.min(MOST_REQUESTS_TOKENS, left));
   return [
     `Your earlier context was summarised to make room. Its transcript is in ${file.save(entries.join('\n\n'), 'txt')}`,
     `# What you were asked, oldest first\n${kept}`,
     kept === whole ? '' : `These are shortened. Read what is missing in ${file.save(whole, 'txt')}`,
     `# Your work so far\n${notes}`,
-    live.length > 0 ? `# Still running\n${live.join('\n')}` : '',
+    live && `# Still running\n${live}`,
   ]
     .filter(Boolean)
     .join('\n\n');

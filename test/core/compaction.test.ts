@@ -15,10 +15,13 @@ const talk = (size: number) => ['t'.repeat(size), call('note')];
 const times = (count: number, reply: Reply): Reply[] => Array(count).fill(reply);
 
 /** The default model has a small window, which its profile states. */
-async function useSmall(script: Script, profile: object = { contextWindow: WINDOW }) {
-  const small = await useModel(script, { contextWindow: WINDOW, apiKey: null });
+async function useSmall(script: Script, profile: object = { contextWindow: WINDOW }, contextWindow = WINDOW) {
+  const small = await useModel(script, { contextWindow, apiKey: null });
   const models = { small: { baseUrl: small.baseUrl, model: 'deepseek-flash', ...profile } };
-  return { ...(await useNotes(() => 'Unused.', { settings: { model: 'small', models } })), model: small };
+  return {
+    ...(await useNotes(() => 'Unused.', { settings: { model: 'small', models }, host: { interactive: true } })),
+    model: small,
+  };
 }
 
 test('old tool output is dropped before the window fills, and the log keeps it', async () => {
@@ -77,8 +80,10 @@ test.each<[string, Reply]>([
   ['OpenAI', fail(400, 'Your input exceeds the context window of this model.', { code: 'context_length_exceeded' })],
   ['llama.cpp', fail(500, 'Context size has been exceeded.')],
   ['GLM', fail(400, 'Too long', { code: '1261' })],
+  ['Copilot', fail(400, 'prompt token count of 33000 exceeds the limit of 30000')],
+  ['Groq', fail(400, 'Please reduce the length of the messages or completion.')],
   ['a proxy', fail(413, 'Request entity too large')],
-])('an overflow with no numbers, from %s, compacts too', async (_name, overflow) => {
+])('an overflow as %s words it compacts too', async (_name, overflow) => {
   const script = inTurn(...times(6, call('note', { size: 20_000 })), overflow, 'Done.');
   const { conversation, model } = await useNotes(summarising(script));
   expect((await conversation.run('Go')).text).toBe('Done.');
@@ -145,8 +150,78 @@ test('a window that the prompt alone overfills fails with advice', async () => {
   expect((await conversation.run('Go')).error).toMatch(/too long.*larger window/);
 });
 
-test('whatever the sizes of its steps, an agent never overflows', async () => {
-  const { harness, model } = await useSmall(() => '');
+test('a window too small to work in is refused before a server can drop messages silently', async () => {
+  const { conversation, model } = await useSmall(() => 'Unused.', { contextWindow: 1024 });
+  expect((await conversation.run('Go')).error).toMatch(/too long.*contextWindow/);
+  expect(model.requests).toEqual([]);
+});
+
+test('a fork keeps the requests that it inherited, and can start before or after a summary', async () => {
+  const script = summarising(({ text }) => (text.includes('Dig deep') && ++steps < 12 ? talk(6000) : 'Fine.'));
+  let steps = 0;
+  const { conversation, model, eventsOf } = await useSmall(script);
+  await conversation.run('Never touch the lock file.');
+  const early = conversation.state.seq;
+  await conversation.run('Name the fish.');
+  await conversation.compact();
+  const lastRequestOf = async (request: Parameters<typeof conversation.fork>[0]) => {
+    await conversation.scheduler.firstEnd(await conversation.fork(request));
+    return model.requests.at(-1)!.text;
+  };
+  expect(await lastRequestOf({ prompt: 'Look back', at: eventsOf('step')[0]!.seq })).not.toMatch(/NOTES|Name the fish/);
+  expect(await lastRequestOf({ prompt: 'Go on', at: early })).toContain('Name the fish');
+  expect(await lastRequestOf({ prompt: 'Dig deep' })).toMatch(/a fork of[^]*Never touch the lock file[^]*your brief\]\nDig deep/);
+  expect(eventsOf('compacted').at(-1)).toMatchObject({ agent: 'a3', summary: expect.stringContaining('NOTES') });
+  expect(model.refusals).toEqual([]);
+});
+
+test('a crash during a summary loses nothing, and repeats no step', async () => {
+  const work = inTurn(...times(12, talk(6000)), 'Done.');
+  const { conversation, model, newHarness, notes } = await useSmall(summarising(work, ['HALF', hold(gate())]));
+  await conversation.send('The request.');
+  await model.waitFor(({ tools }) => tools.length === 0);
+  await conversation.close();
+  model.script = summarising(work);
+  const reopened = await newHarness().open(conversation.id);
+  await reopened.resume();
+  await reopened.idle();
+  expect([reopened.result()!.text, notes.length, model.refusals]).toEqual(['Done.', 12, []]);
+  expect(model.requests.at(-1)!.text).toMatch(/The request[^]*so far\nNOTES/);
+});
+
+test('a pause during a summary ends when another model is chosen', async () => {
+  const { conversation, eventsOf, waitFor } = await useSmall(summarising(() => talk(6000), fail(402, 'Insufficient Balance')));
+  const ended = conversation.run('Go');
+  await waitFor('asked');
+  conversation.setModel({ model: 'deepseek-flash' });
+  expect((await ended).text).toBe('Unused.');
+  expect(eventsOf('asked')).toHaveLength(1);
+  expect(eventsOf('step').at(-1)!.model).toBe('deepseek-flash');
+});
+
+test('a summary is asked for again without an effort that the server refuses', async () => {
+  const { conversation, eventsOf } = await useNotes(({ body }) => (body.thinking ? fail(400, 'It always thinks') : 'NOTES'));
+  await conversation.run('Go');
+  await conversation.compact();
+  expect(eventsOf('compacted')[0]!.summary).toContain('so far\nNOTES');
+});
+
+test('a message that is edited during a summary does not come back with it', async () => {
+  const over = gate();
+  const { conversation, model, eventsOf } = await useNotes(summarising(() => 'Fine.', [hold(over), 'NOTES']));
+  await conversation.run('Delete the perch.');
+  const compacted = conversation.compact();
+  await model.waitFor(({ tools }) => tools.length === 0);
+  await conversation.resend(eventsOf('message').find(({ kind }) => kind === 'user')!.seq, 'Feed the pike.');
+  over.open();
+  await compacted;
+  await conversation.idle();
+  expect(model.requests.at(-1)!.text).toContain('pike');
+  expect(model.requests.at(-1)!.text).not.toContain('perch');
+});
+
+test.each([4096, WINDOW])('whatever the sizes of its steps, an agent never overflows %i tokens', async (contextWindow) => {
+  const { harness, model } = await useSmall(() => '', { contextWindow }, contextWindow);
   const step = fc.tuple(fc.nat(20_000), fc.array(fc.nat(40_000), { minLength: 1, maxLength: 5 }));
   const property = fc.asyncProperty(fc.array(step, { maxLength: 12, size: 'max' }), async (steps) => {
     const replies = steps.map(([said, sizes]) => ['t'.repeat(said), ...sizes.map((size) => call('note', { size }))]);
