@@ -1,14 +1,6 @@
 // Everything in which model servers differ. The code that talks to them reads this table, and names no vendor.
 
-/** In USD per million tokens. */
-export interface Price {
-  input: number;
-  output: number;
-  /** Cache hits; the default is `input`. */
-  cached?: number;
-  /** Writes to the cache; the default is `input`. */
-  cacheWrite?: number;
-}
+import { LIST_PRICES, type Price } from './model-prices';
 
 export interface ModelTraits {
   contextWindow: number;
@@ -26,8 +18,10 @@ export interface Server extends ModelTraits {
   keyVariable?: string;
   /** At an unknown URL, a model with such an id is spoken to in this dialect. */
   modelIds?: RegExp;
-  /** What differs by model id. */
+  /** What differs by model id. The first match counts. */
   models?: [RegExp, Partial<ModelTraits>][];
+  /** By model id. They hold at `baseUrl` only. */
+  prices?: Record<string, Price>;
   api?: 'chat' | 'responses';
   /** The default is `max_tokens`. */
   outputCap?: 'max_completion_tokens';
@@ -56,6 +50,7 @@ export interface Server extends ModelTraits {
 }
 
 const LOW_TO_HIGH = ['low', 'medium', 'high'];
+const LOW_HIGH_MAX = ['low', 'high', 'max'];
 const LOCAL = { price: { input: 0, output: 0 }, patience: 5 };
 
 function deepSeekDiscount(at: Date): number {
@@ -91,8 +86,14 @@ const table = {
     api: 'responses',
     contextWindow: 272_000,
     images: true,
-    efforts: ['low', 'medium', 'high', 'xhigh'],
-    models: [[/^gpt-4/, { contextWindow: 128_000, efforts: [] }]],
+    efforts: LOW_TO_HIGH,
+    models: [
+      [/^gpt-4/, { contextWindow: 128_000, efforts: [] }],
+      [/^gpt-5\.[2-5]-pro/, { efforts: ['medium', 'high', 'xhigh'] }],
+      [/^gpt-5\.[2-5]/, { efforts: [...LOW_TO_HIGH, 'xhigh'] }],
+      [/^gpt-(5\.6|6)/, { efforts: [...LOW_TO_HIGH, 'xhigh', 'max'] }],
+    ],
+    prices: LIST_PRICES.openai,
     outputCap: 'max_completion_tokens',
     cacheKey: true,
     patience: 5,
@@ -114,6 +115,7 @@ const table = {
     contextWindow: 1_048_576,
     images: true,
     efforts: LOW_TO_HIGH,
+    prices: LIST_PRICES.gemini,
     noSignature: { google: { thought_signature: 'skip_thought_signature_validator' } },
     refusedKeywords: ['$schema', 'additionalProperties', 'propertyNames', 'const'],
     patience: 3,
@@ -125,6 +127,7 @@ const table = {
     modelIds: /^qwen[\w.-]*$/,
     contextWindow: 128_000,
     efforts: ['none', 'high'],
+    models: [[/^qwen(3\.[6-8]|4)-(max|plus|flash)/, { contextWindow: 1_000_000 }]],
     effortFields: (effort) => ({ enable_thinking: effort !== 'none' }),
   },
   kimi: {
@@ -133,6 +136,11 @@ const table = {
     keyPage: 'https://platform.moonshot.ai/console/api-keys',
     modelIds: /^(kimi|moonshot)-/i,
     contextWindow: 262_144,
+    models: [
+      [/^kimi-k3/, { contextWindow: 1_048_576, images: true, efforts: LOW_HIGH_MAX }],
+      [/^kimi-k2\.[67]/, { images: true }],
+    ],
+    prices: LIST_PRICES.kimi,
     noReasoning: ' ',
     omitsEmptyContent: true,
     needsTypes: true,
@@ -143,9 +151,10 @@ const table = {
     keyPage: 'https://z.ai/manage-apikey/apikey-list',
     modelIds: /^glm-/i,
     contextWindow: 128_000,
-    efforts: ['none', 'high'],
+    // These cannot stop thinking. Older ones take no effort.
+    models: [[/^glm-5\.[34]/, { contextWindow: 1_000_000, efforts: LOW_HIGH_MAX }]],
+    prices: LIST_PRICES.glm,
     fields: { tool_stream: true, thinking: { type: 'enabled', clear_thinking: false } },
-    effortFields: (effort) => (effort === 'none' ? { thinking: { type: 'disabled' } } : {}),
   },
   ollama: {
     ...LOCAL,

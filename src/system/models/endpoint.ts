@@ -45,12 +45,14 @@ function presetAt(baseUrl: string): ServerName | undefined {
 export function resolveEndpoint(name: string, { preset, baseUrl: given, ...profile }: Profile): Endpoint {
   const baseUrl = cleanUrl(given ?? SERVERS[preset ?? STOCK.preset].baseUrl ?? '');
   const byId = SERVER_NAMES.find((each) => SERVERS[each].modelIds?.test(profile.model));
-  const { keyPage, keyVariable, discount, label, ...dialect } = SERVERS[preset ?? presetAt(baseUrl) ?? byId ?? 'generic'];
+  const { keyPage, keyVariable, discount, label, prices, ...dialect } = SERVERS[preset ?? presetAt(baseUrl) ?? byId ?? 'generic'];
   const server = serverOf(baseUrl);
   const atHome = dialect.baseUrl !== undefined && serverOf(dialect.baseUrl) === server;
   return {
     ...dialect,
     ...dialect.models?.find(([ids]) => ids.test(profile.model))?.[1],
+    // Gemini lists its models as `models/<id>`.
+    ...(atHome && prices && { price: prices[profile.model.replace(/^models\//, '')] }),
     ...(atHome ? { label, keyPage, keyVariable } : { label: new URL(baseUrl).host }),
     ...(atHome && !profile.price && { discount }),
     ...Object.fromEntries(Object.entries(profile).filter(([, value]) => value !== undefined)),

@@ -49,6 +49,7 @@ test.each([
   [{ preset: 'openrouter' }, 'low', { reasoning: { effort: 'low' } }],
   [{ model: 'qwen3-max' }, 'none', { enable_thinking: false }],
   [{ model: 'glm-5' }, '', { tool_stream: true, thinking: { type: 'enabled', clear_thinking: false } }],
+  [{ model: 'glm-5.4' }, 'low', { reasoning_effort: 'low', thinking: { type: 'enabled' } }],
   [{ preset: 'openai', api: 'chat', maxOutput: 900 }, '', { max_completion_tokens: 900, prompt_cache_key: expect.any(String) }],
   [{ preset: 'ollama', contextWindow: 32_000, maxOutput: 900 }, '', { max_tokens: 900 }],
 ])('%j at effort %j sends its own fields', async (profile, effort, fields) => {
@@ -214,6 +215,13 @@ test('a URL outranks a model id in choosing the dialect, and only DeepSeek’s o
   expect(at('https://a.example/v1').discount).toBeUndefined();
   const times = ['2027-01-04T02:00Z', '2027-01-04T05:00Z', '2027-01-03T02:00Z'];
   expect(times.map((time) => at(SERVERS.deepseek.baseUrl!).discount!(new Date(time)))).toEqual([1, 0.5, 0.5]);
+});
+
+test('a list price holds at the vendor’s own URL, unless the profile gives one', () => {
+  const priceOf = (profile: object) => resolveEndpoint('', { preset: 'openai', model: 'gpt-6-sol', ...profile }).price?.output;
+  const others = [{ baseUrl: 'https://a.example/v1' }, { model: 'gpt-7' }, { price: { input: 1, output: 3 } }];
+  expect([{}, ...others].map(priceOf)).toEqual([10, undefined, undefined, 3]);
+  expect(priceOf({ preset: 'gemini', model: 'models/gemini-4-neon' })).toBe(15);
 });
 
 test.each([
