@@ -1,49 +1,16 @@
 // Tool calls from the fragments of a stream, in whatever shape a server sends them.
 import type { ToolCall } from '../../protocol/events';
+import { Arguments } from './call-arguments';
 
 export interface Fragment {
   index?: number | null;
   id?: string | null;
   name?: string | null;
   args?: string | null;
+  /** `args` is all of them, whatever came before. */
+  whole?: boolean;
   /** Has to go back with the call. */
   signature?: unknown;
-}
-
-export function isJson(text: string): boolean {
-  try {
-    JSON.parse(text);
-    return true;
-  } catch {
-    return false;
-  }
-}
-
-/** Arguments as they arrive. Each character is scanned once, to find where the outermost object closes. */
-class Arguments {
-  text = '';
-  closed = false;
-  #depth = 0;
-  #inString = false;
-  #escaped = false;
-
-  /** What follows the closing brace is kept, so that arguments with a tail do not parse. */
-  add(piece: string): void {
-    this.text += piece;
-    for (let at = 0; at < piece.length && !this.closed; at++) {
-      const character = piece[at];
-      if (this.#escaped) this.#escaped = false;
-      else if (character === '"') this.#inString = !this.#inString;
-      else if (this.#inString) this.#escaped = character === '\\';
-      else if (character === '{') this.#depth++;
-      else if (character === '}') this.closed = --this.#depth === 0;
-    }
-  }
-
-  /** Some servers open every call with `{}`, and then send its real arguments. */
-  get isBlank(): boolean {
-    return this.text.length < 16 && /^\s*(\{\s*\}\s*)?$/.test(this.text);
-  }
 }
 
 interface Pending {
@@ -58,6 +25,8 @@ interface Pending {
   started?: string;
 }
 
+const isWhole = (call?: Pending): boolean => call?.name !== undefined && call.args.closed && !call.args.isBlank;
+
 /** Hands on each call once, in the order in which they began, as soon as its arguments are whole. */
 export class CallAssembler {
   readonly #calls: Pending[] = [];
@@ -71,23 +40,18 @@ export class CallAssembler {
   add(fragment: Fragment): void {
     const call = this.#target(fragment);
     call.id ||= fragment.id || undefined;
-    call.name ||= fragment.name || undefined;
+    if (fragment.name) call.name = fragment.name.startsWith(call.name ?? '') ? fragment.name : call.name + fragment.name;
     call.signature = fragment.signature ?? call.signature;
     if (call.id) this.#byId.set(call.id, call);
     if (typeof fragment.index === 'number') this.#byIndex.set(fragment.index, call);
-    if (fragment.args && !call.started) {
-      if (call.args.closed && call.args.isBlank && fragment.args.trim()) call.args = new Arguments();
-      call.args.add(fragment.args);
-    }
-    this.#flush(({ name, args }, isLast) => name !== undefined && args.closed && !(isLast && args.isBlank));
+    if (fragment.args && !call.started) call.args[fragment.whole ? 'replace' : 'add'](fragment.args);
+    // `{}` may only be holding the place of the arguments, until the server has gone on to another call's.
+    this.#flush((call, next) => isWhole(call) || (call.name !== undefined && call.args.closed && isWhole(next)));
   }
 
-  /**
-   * After an orderly end, what is left goes on too: no arguments mean `{}`, and broken ones earn the model an error.
-   * After a cut at the output limit, only what is whole does.
-   */
-  finish(orderly: boolean): void {
-    this.#flush(({ name, args }) => orderly || (name !== undefined && args.closed));
+  /** For an orderly end only. What is left goes on too: no arguments mean `{}`, and broken ones earn the model an error. */
+  finish(): void {
+    this.#flush(() => true);
   }
 
   /** By call id. One may have arrived after its call started. */
@@ -108,10 +72,13 @@ export class CallAssembler {
       return latest && !id && !(indexed && latest.args.closed && args) ? latest : this.#open({ index });
     }
     const known = indexed ? (atIndex?.id === id ? atIndex : sameId?.index === index ? sameId : atIndex) : (sameId ?? latest);
-    if (!known || (id && known.id && id !== known.id)) return this.#open({ index });
+    if (!known || (id && known.id && id !== known.id))
+      return this.#open({ index, echoes: sameId?.name === name && isWhole(sameId) ? sameId : undefined });
     if (!known.name) return known;
-    if (known.name !== name) return this.#open({ index });
-    return known.args.closed && !known.args.isBlank ? this.#open({ index, echoes: known }) : known;
+    if (known.name === name) return isWhole(known) ? this.#open({ index, echoes: known }) : known;
+    // A server that gave this call an id would give the next one too, so this is more of the name.
+    const continuesName = known.id && known.args.isBlank && !known.args.closed && (!id || name.startsWith(known.name));
+    return continuesName ? known : this.#open({ index });
   }
 
   #open(fields: Pick<Pending, 'index' | 'echoes'>): Pending {
@@ -120,14 +87,14 @@ export class CallAssembler {
     return call;
   }
 
-  #flush(isReady: (call: Pending, isLast: boolean) => boolean): void {
-    for (let call; (call = this.#calls[this.#next]) && isReady(call, this.#next === this.#calls.length - 1); this.#next++) {
+  #flush(isReady: (call: Pending, next?: Pending) => boolean): void {
+    for (let call; (call = this.#calls[this.#next]) && isReady(call, this.#calls[this.#next + 1]); this.#next++) {
       const { id, name, args, echoes } = call;
-      if (echoes && (args.isBlank || ((id ?? echoes.id) && args.text === echoes.args.text))) echoes.signature ??= call.signature;
+      if (echoes && (args.isBlank || ((id ?? echoes.id) && args.equals(echoes.args)))) echoes.signature ??= call.signature;
       else if (name) {
         call.started = id && !this.#ids.has(id) ? id : `call_${crypto.randomUUID().replaceAll('-', '').slice(0, 24)}`;
         this.#ids.add(call.started);
-        this.start({ id: call.started, name, args: args.isBlank ? '{}' : args.text });
+        this.start({ id: call.started, name, args: args.text });
       }
     }
   }

@@ -48,6 +48,9 @@ export class ChatReader implements Reader {
   usage?: Metered;
   #field?: ChatNative['field'];
   #details?: Detail[];
+  #streamed = false;
+  /** Some servers give a finish reason after each call, so one that output has followed is not the end. */
+  #wentOn = false;
   readonly #calls: CallAssembler;
 
   constructor(
@@ -63,17 +66,19 @@ export class ChatReader implements Reader {
     if (usage?.prompt_tokens) this.usage = metered(usage);
     const error = chunk.error ?? choice?.error ?? (chunk.object === 'error' ? chunk : undefined);
     if (error) throw new Complaint(error);
-    // A server that ignores `stream` sends the whole message.
-    const delta = choice?.delta ?? choice?.message;
-    if (delta) this.#readDelta(delta);
+    if (choice?.delta) this.#readDelta(choice.delta);
+    // A server that ignores `stream` sends the whole message, and some that stream repeat it at the end.
+    if (choice?.message && !this.#streamed) this.#readDelta(choice.message);
     const reason = choice?.finish_reason?.toLowerCase();
     if (!reason) return;
     if (FAILED.test(reason)) throw new Complaint({ code: reason, message: `the reply ended with "${reason}"` });
+    this.#wentOn = false;
     this.finish = this.finish === 'length' || CUT.test(reason) ? 'length' : 'stop';
   }
 
-  close(): void {
-    if (this.finish) this.#calls.finish(this.finish === 'stop');
+  close(broke: boolean): void {
+    if (broke && this.#wentOn) this.finish = undefined;
+    if (this.finish === 'stop') this.#calls.finish();
     const native = { field: this.#field, details: this.#details, signatures: this.#calls.signatures() };
     if (native.field ?? native.details ?? native.signatures)
       this.sink.native({ model: this.model, ...native } satisfies ChatNative);
@@ -86,6 +91,7 @@ export class ChatReader implements Reader {
       this.sink.reasoning(reasoning);
     }
     const text = Array.isArray(content) ? content.map((part) => part.text ?? '').join('') : content || refusal;
+    if (text || tool_calls?.length) this.#streamed = this.#wentOn = true;
     if (text) this.sink.text(text);
     if (reasoning_details) for (const detail of reasoning_details) this.#addDetail(detail);
     if (!tool_calls) return;

@@ -76,7 +76,7 @@ export class Client {
       // A connection that breaks after the finish reason has lost at most the usage.
       if (error instanceof Complaint || !isSystemError(error)) reader.finish = undefined;
     }
-    reader.close();
+    reader.close(failure !== undefined);
     const spent = spentOn(this.endpoint, reader.usage);
     if (reader.finish) return { finish: reader.finish, ...spent };
     const error = this.#explain(failure ?? new ModelError('transient', `The reply from ${this.endpoint.label} ended early.`));

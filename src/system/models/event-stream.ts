@@ -2,18 +2,11 @@ import type { IncomingMessage } from 'node:http';
 import { createParser } from 'eventsource-parser';
 import { ModelError } from '../../core/model';
 import { oneLine } from '../../protocol/text';
+import { parseJson } from './call-arguments';
 import { Complaint } from './failure';
 
 const MOST_PLAIN_CHARS = 8_000_000;
 const LINGER_MS = 1000;
-
-function parse(data: string): unknown {
-  try {
-    return JSON.parse(data);
-  } catch {
-    return undefined;
-  }
-}
 
 /** Passes on each event's JSON, until `[DONE]` or the end of the body. Rejects with what `onEvent` throws. */
 export function readEvents(message: IncomingMessage, onEvent: (event: object) => void, onKeepAlive: () => void): Promise<void> {
@@ -41,13 +34,13 @@ export function readEvents(message: IncomingMessage, onEvent: (event: object) =>
     const parser = createParser({
       onComment: onKeepAlive,
       onError({ field, value = '' }) {
-        if (field === 'error' && !over) throw new Complaint(parse(value) ?? value);
+        if (field === 'error' && !over) throw new Complaint(parseJson(value) ?? value);
       },
       onEvent({ event, data }) {
         plain = undefined;
         if (over) return;
         if (data.startsWith('[DONE]')) return finish();
-        const json = parse(data);
+        const json = parseJson(data);
         if (event === 'error') throw new Complaint(json ?? data);
         if (json && typeof json === 'object') return onEvent(json);
         // Going on after a lost event could leave a hole in a file that is being written.
@@ -62,7 +55,7 @@ export function readEvents(message: IncomingMessage, onEvent: (event: object) =>
     const end = (): void => {
       // The last event may lack its blank line.
       parser.feed('\n\n');
-      const json = plain === undefined ? undefined : parse(plain);
+      const json = plain === undefined ? undefined : parseJson(plain);
       if (json && typeof json === 'object') onEvent(Array.isArray(json) ? { error: json } : json);
       else if (plain?.trimStart().startsWith('<')) throw new Complaint('unexpected endpoint: it sent a web page');
       finish();

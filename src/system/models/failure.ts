@@ -37,7 +37,7 @@ const RULES: Rule[] = [
   { kind: 'rate', status: oneOf(429) },
   {
     kind: 'overflow',
-    text: /context[_ ](length|window)[_ ]exceeded|maximum (context|prompt) length|exceeds? the (available )?context|exceed_context_size|context size has been exceeded|range of input length|prompt is too long|input token count.*exceeds|exceed(ed model|s) token limit|greater than the context length|context length of only|code=1261 /i,
+    text: /context[_ ](length|window)[_ ]exceeded|maximum (context|prompt) length|exceeds? the (available )?context|exceed_context_size|context size has been exceeded|range of input length|prompt (is )?too long|prompt exceeds max length|input is too long|reduce the length of the messages|maximum allowed input length|longer than the model.?s context|context window exceeds limit|(input|prompt) token count.*exceeds|exceed(ed model|s) token limit|greater than the context length|context length of only|code=1261 /i,
   },
   { kind: 'overflow', status: oneOf(413) },
   { kind: 'key', status: oneOf(401) },
@@ -58,6 +58,7 @@ const OVERFLOW_NUMBERS = [
   /maximum context length is (?<window>\d+)(?:.*?(?<prompt>\d+) (?:in the messages|input tokens))?/s,
   /"n_prompt_tokens":(?<prompt>\d+),"n_ctx":(?<window>\d+)/,
   /"n_ctx":(?<window>\d+)/,
+  /token count of \d+ exceeds the limit of (?<window>\d+)/,
   /(?<prompt>\d+) tokens > (?<window>\d+)/,
   /(?:input length should be \[1, |tokens allowed \(|token limit: |context length of only |prompt length is )(?<window>\d+)/,
 ];
@@ -88,6 +89,11 @@ export function kindOf(facts: string, status = 0): FailureKind {
   return RULES.find((rule) => (rule.status?.(status) ?? true) && (rule.text?.test(facts) ?? true))?.kind ?? 'transient';
 }
 
+function overflow(message: string, facts: string): Overflow {
+  const numbers = OVERFLOW_NUMBERS.map((pattern) => pattern.exec(facts)?.groups).find(Boolean);
+  return new Overflow(message, Number(numbers?.window) || undefined, Number(numbers?.prompt) || undefined);
+}
+
 export function classify(
   { body, status: sent, headers }: Complaint,
   endpoint: Endpoint,
@@ -106,12 +112,7 @@ export function classify(
   if (kind === 'key') return new ModelError(kind, `${label} ${key ? 'refused the key' : 'needs a key'} (${said}). ${fix}`);
   if (kind === 'balance')
     return new ModelError(kind, `The account at ${label} is out of credit (${said}). Top it up, or choose another model.`);
-  if (kind === 'overflow') {
-    const whole = `${facts} ${JSON.stringify(body)}`;
-    const numbers = OVERFLOW_NUMBERS.map((pattern) => pattern.exec(whole)?.groups).find(Boolean);
-    const text = `The request is too long for ${model} (${said}).`;
-    return new Overflow(text, Number(numbers?.window) || undefined, Number(numbers?.prompt) || undefined);
-  }
+  if (kind === 'overflow') return overflow(`The request is too long for ${model} (${said}).`, `${facts} ${JSON.stringify(body)}`);
   const lost = status === 404 || status === 405 || /unexpected endpoint/i.test(message);
   const otherApi = endpoint.api === 'responses' ? ' If it has no Responses API, give the profile "api": "chat".' : '';
   const moved = status && status < 400 && headers?.get('location');

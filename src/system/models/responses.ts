@@ -80,7 +80,7 @@ export class ResponsesReader implements Reader {
   usage?: Metered;
   readonly #calls: CallAssembler;
   readonly #items: NonNullable<ResponsesNative['items']> = [];
-  /** The items whose content came in deltas. */
+  /** The items whose text came in deltas. */
   readonly #streamed = new Set<number>();
   #summaries = 0;
 
@@ -108,7 +108,6 @@ export class ResponsesReader implements Reader {
         return this.#calls.add({ index: event.output_index, id: event.item.call_id, name: event.item.name });
       case 'response.function_call_arguments.delta':
         this.sink.progress();
-        this.#streamed.add(event.output_index);
         return this.#calls.add({ index: event.output_index, args: event.delta });
       case 'response.output_item.done':
         return this.#keep(event.item, event.output_index);
@@ -122,7 +121,7 @@ export class ResponsesReader implements Reader {
   }
 
   close(): void {
-    if (this.finish) this.#calls.finish(this.finish === 'stop');
+    if (this.finish === 'stop') this.#calls.finish();
     const items = this.#items.slice(0, this.#items.findLastIndex(({ type }) => type !== 'reasoning') + 1);
     const replayable = this.finish === 'stop' && items.every((item) => item.type !== 'reasoning' || item.encrypted_content);
     if (replayable) this.sink.native({ model: this.model, items } satisfies ResponsesNative);
@@ -132,7 +131,7 @@ export class ResponsesReader implements Reader {
     this.sink.progress();
     const streamed = this.#streamed.has(index);
     if (item.type === 'function_call') {
-      if (!streamed) this.#calls.add({ index, id: item.call_id, name: item.name, args: item.arguments });
+      this.#calls.add({ index, id: item.call_id, name: item.name, args: item.arguments, whole: true });
       this.#items.push({ type: item.type, id: item.id });
     } else if (item.type === 'message') {
       if (!streamed) for (const part of item.content) this.sink.text(part.type === 'refusal' ? part.refusal : part.text);
@@ -142,7 +141,7 @@ export class ResponsesReader implements Reader {
     }
   }
 
-  #end({ status, usage, error, incomplete_details }: Response): void {
+  #end({ status, usage, error, incomplete_details, output }: Response): void {
     if (usage) {
       const { cached_tokens: cached = 0, cache_write_tokens: cacheWrite } = usage.input_tokens_details ?? {};
       this.usage = { input: usage.input_tokens, cached, cacheWrite, output: usage.output_tokens };
@@ -150,6 +149,8 @@ export class ResponsesReader implements Reader {
     const reason = incomplete_details?.reason;
     if (status === 'failed' || (reason && reason !== 'max_output_tokens'))
       throw new Complaint(error ?? { code: reason, message: `the reply ended with "${reason ?? status}"` });
+    // Some proxies give the items only here.
+    if (this.#items.length === 0) output?.forEach((item, index) => this.#keep(item, index));
     this.finish = status === 'incomplete' ? 'length' : 'stop';
   }
 }

@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import type { ModelReply, ModelRequest, ModelSink, Prompt } from '../../core/model';
 import type { ModelMessage } from '../../protocol/context';
 import type { ToolCall, Usage } from '../../protocol/events';
-import { isJson } from './call-assembler';
+import { parseJson } from './call-arguments';
 import type { Endpoint } from './endpoint';
 
 export interface Metered extends Usage {
@@ -20,7 +20,7 @@ export interface Reader {
   finish?: ModelReply['finish'];
   usage?: Metered;
   /** Called last, even when the stream broke. */
-  close(): void;
+  close(broke: boolean): void;
 }
 
 export interface Api {
@@ -71,7 +71,7 @@ export function bodyBuilder({ fields, list, ...layout }: Layout): Api['body'] {
 
 /** Servers refuse a history with arguments that do not parse. The call's result has told the model what was wrong. */
 export function replayedArguments({ args }: ToolCall): string {
-  return args.trimStart().startsWith('{') && isJson(args) ? args : '{}';
+  return args.trimStart().startsWith('{') && parseJson(args) ? args : '{}';
 }
 
 /** A user's message with its images as data URLs. Its text says so when one has to be left out. */

@@ -1,11 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as vscode from 'vscode';
+import { deferred } from '../../core/abort';
 import type { Model } from '../../core/model';
 import type { Plugin } from '../../core/plugin';
 import { messageOf } from '../../protocol/text';
 
 export const EDITOR_SERVER = 'vscode.lm:';
-const LONGEST_LISTING_MS = 10_000;
+/** How long after activation other extensions get to start, sign in and offer their models. */
+const START_UP_MS = 20_000;
 const ASSUMED_WINDOW = 32_768;
 
 function editorModel(chat: vscode.LanguageModelChat): Model {
@@ -23,11 +25,15 @@ function editorModel(chat: vscode.LanguageModelChat): Model {
 export const editorModels: Plugin = (ctx) => {
   let undos: (() => void)[] = [];
   let listing = Promise.resolve();
+  let listed = deferred<void>();
+  const started = sleep(START_UP_MS, true, { ref: false });
   const list = async (): Promise<void> => {
     const chats = await vscode.lm.selectChatModels();
     const stale = undos;
     undos = chats.map((chat) => ctx.models.register(editorModel(chat)));
     for (const undo of stale) undo();
+    listed.resolve();
+    listed = deferred();
   };
   const update = (): void => {
     listing = listing.then(list).catch((error: unknown) => ctx.host.warn(`vscode.lm: ${messageOf(error)}`));
@@ -40,8 +46,8 @@ export const editorModels: Plugin = (ctx) => {
     async prepare({ conversation, settings }) {
       const open = [...conversation.state.agents.values()].filter((agent) => agent.open || !agent.parent);
       const wanted = [settings.model, settings.subagent.model, ...open.map(({ model }) => model)];
-      if (wanted.some((name) => name && !ctx.models.get(name)))
-        await Promise.race([listing, sleep(LONGEST_LISTING_MS, undefined, { ref: false })]);
+      while (wanted.some((name) => name?.includes('/') && !ctx.models.get(name)))
+        if (await Promise.race([started, listed.promise])) return;
     },
   });
   return () => void listener.dispose();

@@ -36,9 +36,11 @@ function explain(error: unknown, chat: vscode.LanguageModelChat): ModelError {
   if (code === 'NoPermissions')
     return new ModelError('fatal', `${said} Allow Shoal to use it under Accounts > Manage Language Model Access.`);
   if (code === 'NotFound') return new ModelError('fatal', `${said} Choose another model.`);
-  if (code === 'Blocked' || /quota/i.test(`${name} ${said}`)) return new ModelError('balance', said);
+  // Copilot quotes the status of the request that it made.
+  const kind = kindOf(`${name} ${said}`, Number(/Request Failed: (\d{3})/i.exec(said)?.[1] ?? 0));
+  if (kind !== 'rate' && (code === 'Blocked' || /quota/i.test(`${name} ${said}`)))
+    return new ModelError('balance', `${said} Go on later, or choose another model.`);
   // The key is another extension's, so Shoal has none to ask for.
-  const kind = kindOf(`${name} ${said}`);
   return new ModelError(kind === 'key' ? 'fatal' : kind, said);
 }
 
@@ -67,7 +69,7 @@ export async function streamFromEditor(
   try {
     // A provider may ignore the cancellation.
     await abortable(read(), signal);
-    calls.finish(true);
+    calls.finish();
     return { finish: 'stop' };
   } catch (error) {
     throw explain(error, chat);

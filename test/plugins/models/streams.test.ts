@@ -7,6 +7,7 @@ const A = '{"text":"a"}';
 const B = '{"text":"b"}';
 const [a, b] = [{ text: 'a' }, { text: 'b' }];
 const whole = (args: unknown, rest: object = {}) => fragment({ name: 'note', args, ...rest });
+const pieces = (...all: string[]) => all.map((args) => whole(args, { index: 0, id: 'a' }));
 const sse = (event: object) => `data: ${JSON.stringify(event)}\n\n`;
 
 async function play(...replies: Reply[]) {
@@ -36,6 +37,23 @@ describe('calls are assembled from', () => {
     ['a placeholder before the arguments', [whole('{}', { index: 0, id: 'a' }), fragment({ index: 0, args: A })], [a]],
     ['arguments that are an object', [whole(a, { index: 0, id: 'a' })], [a]],
     ['no arguments, then another call', [whole('', { index: 0, id: 'a' }), whole(B, { index: 0, id: 'b' })], [{}, b]],
+    ['arguments sent again from their start', pieces('{"te', '{"text":', '{"text":"a', A, A), [a]],
+    ['arguments sent again after a key', pieces('{"text":', '{"text":"', A), [a]],
+    ['a nested object that starts like its parent', pieces('{"x":', '{"x":1}', ',"text":"a"}'), [a]],
+    ['arguments encoded twice', pieces(JSON.stringify(A)), [a]],
+    ['null for no arguments', pieces('null'), [{}]],
+    ['a call repeated with other spacing', [...pieces(A), whole('{ "text": "a" }', { index: 0, id: 'a' })], [a]],
+    ['a call repeated encoded twice', [...pieces(A), whole(JSON.stringify(A), { index: 0, id: 'a' })], [a]],
+    ['a call repeated at the next index', [...pieces(A), whole(A, { index: 1, id: 'a' })], [a]],
+    ['two equal calls with their own ids', [...pieces(A), whole(A, { index: 1, id: 'b' })], [a, a]],
+    ['a name in pieces', [fragment({ index: 0, id: 'a', name: 'no' }), fragment({ index: 0, name: 'te', args: A })], [a]],
+    ['a name sent again from its start', [fragment({ index: 0, id: 'a', name: 'no' }), ...pieces(A)], [a]],
+    [
+      'placeholders for all calls first',
+      [...pieces('{}'), whole('{}', { index: 1, id: 'b' }), fragment({ index: 0, args: A }), fragment({ index: 1, args: B })],
+      [a, b],
+    ],
+    ['a finish reason after each call', [...pieces(A), end(), whole(B, { index: 1, id: 'b' })], [a, b]],
     [
       'interleaved calls',
       [whole('{"text"', { index: 0, id: 'a' }), whole(B, { index: 1, id: 'b' }), fragment({ index: 0, args: ':"a"}' })],
@@ -112,6 +130,7 @@ test.each<[string, Reply]>([
   ['ends with no finish reason', raw(partial)],
   ['ends with [DONE] and no finish reason', raw(partial, 'data: [DONE]\n\n')],
   ['loses its connection', [call('note', '{"text":"cu', { unfinished: true }), cut()]],
+  ['breaks in a call that follows a finish reason', [raw(end(), whole('', { index: 0, id: 'a' })), cut()]],
   ['carries an error', raw(partial, { error: { code: 502, message: 'Upstream failed' }, choices: [] })],
   ['carries an error event', raw(partial, 'event: error\ndata: {"message":"Overloaded"}\n\n')],
   ['carries an error field', raw(partial, 'error: {"code":500,"message":"Slot failed"}\n\n')],
@@ -136,7 +155,7 @@ test('a retry goes on from the calls that had started', async () => {
   expect(replayed.tool_calls).toHaveLength(1);
 });
 
-test.each(['{"text":"cu', ''])('arguments %j cut at the output limit never run', async (args) => {
+test.each(['{"text":"cu', '', '{}'])('arguments %j cut at the output limit never run', async (args) => {
   const { notes, ended } = await play([call('note', args), finish('length')]);
   expect([notes, ended.outcome]).toEqual([[], 'cut-off']);
 });
@@ -156,6 +175,10 @@ test.each<[string, Reply]>([
   ['no blank line at its end', raw(delta({ content: 'Hi' }), sse(end('stop')).trimEnd())],
   ['a break after the finish reason', [raw(delta({ content: 'Hi' }), end('stop')), cut()]],
   ['a connection that stays open after [DONE]', [raw(delta({ content: 'Hi' }), end('stop'), 'data: [DONE]\n\n'), hold(gate())]],
+  [
+    'the whole message again',
+    raw(delta({ content: 'Hi' }), { choices: [{ message: { content: 'Hi' }, finish_reason: 'stop' }] }),
+  ],
   ['plain JSON', raw(JSON.stringify({ choices: [{ message: { content: 'Hi' }, finish_reason: 'stop' }] }))],
 ])('a reply with %s is whole', async (_name, reply) => {
   const { ended, model } = await play(reply);
@@ -168,6 +191,21 @@ test('an empty reply is retried and paid for, and in the end accepted', async ()
   expect(once.conversation.state.spent.input).toBe(once.model.usage.input);
   const always = await play('', '', think('Hm.'));
   expect([always.ended.outcome, always.model.requests.length]).toEqual(['empty', 3]);
+});
+
+const item = { type: 'function_call', id: 'fc', call_id: 'a', name: 'note', arguments: A };
+const added = { type: 'response.output_item.added', output_index: 0, item: { ...item, arguments: '' } };
+const done = { type: 'response.output_item.done', output_index: 0, item };
+const argued = (delta: string) => ({ type: 'response.function_call_arguments.delta', output_index: 0, delta });
+test.each<[string, object[]]>([
+  ['deltas and its item', [added, argued(A), done]],
+  ['deltas that lack their end', [added, argued('{"te'), done]],
+  ['its item alone', [done]],
+  ['the final response alone', []],
+])('a Responses call is run once from %s', async (_name, events) => {
+  const reply = raw(...events, { type: 'response.completed', response: { status: 'completed', output: [item] } });
+  const { conversation, notes } = await useNotes(inTurn(reply, 'Done.'), { env: { SHOAL_MODEL: 'gpt-6-sol' } });
+  expect([(await conversation.run('Go')).text, notes]).toEqual(['Done.', [a]]);
 });
 
 test('a lone surrogate never reaches the server', async () => {
@@ -184,6 +222,7 @@ test('any splitting and shape of a stream gives the same text and calls', async 
     index: fc.constantFrom('own', 'zero', 'none'),
     id: fc.constantFrom('first', 'every', 'blank after', 'never'),
     repeatsName: fc.boolean(),
+    cumulative: fc.boolean(),
     reason: fc.constantFrom('stop', 'tool_calls'),
     newline: fc.constantFrom('\n', '\r\n'),
     characters: fc.integer({ min: 1, max: 30 }),
@@ -191,17 +230,18 @@ test('any splitting and shape of a stream gives the same text and calls', async 
   });
   const { harness, model, notes } = await useNotes(() => '');
   const property = fc.asyncProperty(shapes, async (shape) => {
-    const pieces = (all: string) => all.match(new RegExp(`[^]{1,${shape.characters}}`, 'g')) ?? [];
+    const split = (all: string) => all.match(new RegExp(`[^]{1,${shape.characters}}`, 'g')) ?? [];
     const events = [
-      ...pieces(shape.said).map((content) => delta({ content })),
+      ...split(shape.said).map((content) => delta({ content })),
       ...shape.inputs.flatMap((input, position) =>
-        ['', ...pieces(JSON.stringify({ text: input }))].map((args, at) =>
+        ['', ...split(JSON.stringify({ text: input }))].map((args, at, all) =>
           fragment({
             index: { own: position, zero: 0, none: undefined }[shape.index],
             id:
               shape.id === 'every' || (at === 0 && shape.id !== 'never') ? `c${position}` : shape.id === 'first' ? undefined : '',
             name: at === 0 || shape.repeatsName ? 'note' : null,
-            args,
+            // Two pieces that part after a key could as well be a nested object that was cut off.
+            args: shape.cumulative && all[1] !== '{"text":' ? all.slice(0, at + 1).join('') : args,
           }),
         ),
       ),
