@@ -112,7 +112,8 @@ export function CardView({ card }: { card: Card }): VNode {
   const state = run ? runStatus(run) : progressOf(counts);
   const totals = (
     <span class="figures" title={exactSpending(spent)}>
-      {joined([formatDuration(span), tokens(spent) && (formatCost(spent) ?? tokens(spent))])}
+      {formatDuration(span)}
+      {tokens(spent) && <span class="spent"> · {formatCost(spent) ?? tokens(spent)}</span>}
     </span>
   );
   return (
