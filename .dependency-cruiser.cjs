@@ -18,7 +18,7 @@ module.exports = {
     mayImportOnly('vscode', 'protocol', 'core', 'system'),
     {
       name: 'plugins-stand-alone',
-      from: { path: PLUGIN, pathNot: '^src/plugins/lists/' },
+      from: { path: PLUGIN },
       to: { path: '^src/plugins/', pathNot: '^$1[./]' },
     },
     { name: 'webview-imports-only-protocol', from: { path: '^webview/' }, to: { path: '^src/', pathNot: '^src/protocol/' } },
