@@ -3,7 +3,7 @@ import { join, resolve } from 'node:path';
 import { expect, test, vi } from 'vitest';
 import type { Problem } from '../../src/core/host';
 import { listRules, removeRule } from '../../src/system/policy/rules';
-import { useAgent, useServer } from '../shell/support';
+import { useAgent, useServer, useTimers } from '../shell/support';
 import { runCli, startProgram } from '../support/cli';
 import { writeFiles } from '../support/fixtures';
 import { type SetupOptions, useWorld } from '../support/harness';
@@ -166,6 +166,49 @@ test('a call that hangs can be stopped, a server that dies comes back, and new t
     20_000,
   );
   expect((await use(name, {})).text).toBe('grown');
+});
+
+test('a silent call times out, and its server is replaced only if it has stopped answering', async () => {
+  const { agree, use, starts } = await useMcp({ small: SMALL }, FULL);
+  await agree();
+  const expire = useTimers();
+  const late = { text: 'Error: The MCP server "small" failed: It did not answer in time.' };
+  expect((await Promise.all([use('mcp__small__hang', {}), expire(120)]))[0]).toMatchObject(late);
+  expect([(await use('mcp__small__pid', {})).text]).toEqual(starts());
+
+  process.kill(Number(starts()[0]), 'SIGSTOP');
+  vi.mocked(setTimeout).mockClear();
+  expect((await Promise.all([use('mcp__small__pid', {}), expire(120)]))[0]).toMatchObject(late);
+  expect((await use('mcp__small__pid', {})).text).toBe(starts()[1]);
+  expect(existsSync(`/proc/${starts()[0]}`)).toBe(false);
+});
+
+test('a server that never finishes its handshake is given up', async () => {
+  let connected = false;
+  const url = await useServer((_request, response) => {
+    response.writeHead(200, { 'content-type': 'text/event-stream' }).flushHeaders();
+    connected = true;
+  });
+  const { agree, reported } = await useMcp({ mute: { type: 'sse', url } });
+  const expire = useTimers();
+  await Promise.all([agree(), vi.waitUntil(() => connected, 20_000).then(() => expire(60))]);
+  expect(reported.problems).toMatchObject([{ message: 'The MCP server "mute" did not start. It did not answer in time.' }]);
+});
+
+test('at most 100 tools are offered, and a large server crowds out no other', async () => {
+  const settings = { tools: { mcp__big__more0: false } };
+  const { agree, conversation, harness, offered, warnings } = await useMcp(
+    { big: { ...SMALL, env: { MORE_TOOLS: 120 } }, small: SMALL },
+    { settings },
+  );
+  await agree();
+  await vi.waitUntil(() => harness.tools.get('mcp__big__pid') && harness.tools.get('mcp__small__pid'), 30_000);
+  await conversation.run('Again');
+  expect(offered()).toHaveLength(100);
+  expect(offered().filter((name) => /small|more0/.test(name))).toEqual(
+    ['die', 'grow', 'hang', 'pid'].map((name) => `mcp__small__${name}`),
+  );
+  expect(warnings).toContainEqual(expect.stringContaining('leaves out 27'));
 });
 
 test('servers that hang, die or are missing do not hold up the chat, and each is explained', async () => {

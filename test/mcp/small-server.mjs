@@ -11,6 +11,7 @@ server.registerTool('pid', { annotations: { readOnlyHint: true } }, () => reply(
 server.registerTool('hang', {}, () => new Promise(() => {}));
 server.registerTool('die', {}, () => process.stderr.write('Out of luck', () => process.exit(7)) && new Promise(() => {}));
 server.registerTool('grow', {}, () => server.registerTool('new.tool', {}, () => reply('grown')) && reply('ok'));
+for (let k = 0; k < Number(process.env.MORE_TOOLS ?? 0); k++) server.registerTool(`more${k}`, {}, () => reply('more'));
 await server.connect(new StdioServerTransport());
 // Like many servers, it does not exit when its input closes.
 setInterval(() => {}, 1000);

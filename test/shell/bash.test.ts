@@ -45,6 +45,13 @@ test('200 MB of output keeps its head and tail, and the whole can be read', asyn
   expect((await bash(`tail -n 1 ${file}`)).text).toBe('last\n[exit code 0]');
 }, 120_000);
 
+test('the file stops at 512 MB, and the command goes on to its end', async () => {
+  const { bash } = await useAgent();
+  const { text, details } = await bash('yes 0123456789012345678 | head -c 550000000; echo last');
+  expect(text).toMatch(/550000005 bytes of output; the first 512 MB are in [^]*last\n\[exit code 0\]$/);
+  expect(statSync(details?.kind === 'command' ? details.outputFile! : '').size / 2 ** 20).toBeCloseTo(512, 0);
+}, 120_000);
+
 test('model keys are not in the environment, whatever their variable is called', async () => {
   const { bash, model } = await useAgent({
     env: { OPENAI_API_KEY: 'dummy-openai', WORK: 'dummy-work', COLOUR: 'blue' },

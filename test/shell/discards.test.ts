@@ -86,11 +86,23 @@ test("a sibling's changes by command count too, and no rule covers a discard", a
   ]);
 });
 
+test("a sibling's edits in a nested repository count when the command goes there", async () => {
+  const files = { '.gitignore': 'lib\n', 'lib/a.txt': 'A' };
+  const { bash, conversation, script, delegate, workspace } = await useAgent({ files });
+  for (const folder of [workspace, join(workspace, 'lib')]) commitAll(folder);
+  await conversation.run(script(delegate('Add b', [call('write', { file_path: 'lib/b.txt', content: 'B' })])));
+  for (const command of ['cd lib && git clean -fd', 'git -C lib clean -fd']) {
+    expect((await bash(command)).asked).toMatchObject([{ reason: 'It may discard uncommitted work of Add b.' }]);
+  }
+  expect((await bash('git clean -fd')).asked).toEqual([]);
+  expect(readFileSync(join(workspace, 'lib/b.txt'), 'utf8')).toBe('B');
+});
+
 test('with nobody to ask it is refused, even under full', async () => {
   const { bash } = await useEdits('full', { host: { interactive: false } });
   expect(await bash('git stash')).toMatchObject({
     refused: 'git stash',
-    text: expect.stringContaining('Undo only your own changes'),
+    text: expect.stringMatching(/^(?!.*permissions=).*Undo only your own changes/),
   });
 });
 

@@ -120,6 +120,14 @@ test('there is no network but its own loopback, and one grant serves the whole t
   expect(user.asked).toHaveLength(1);
 });
 
+test("the user's proxy applies only with the network", async () => {
+  const proxy = 'http://127.0.0.1:1';
+  const { bash } = await useAgent({ env: { http_proxy: proxy, ALL_PROXY: proxy } });
+  const command = 'echo "<$http_proxy $ALL_PROXY>"';
+  expect((await bash(command)).text).toContain('< >');
+  expect((await bash(command, { escalate: 'network' }, 'allow')).text).toContain(`<${proxy} ${proxy}>`);
+});
+
 test('a dev server started as a job with the network grant answers from outside', async () => {
   const { bash, use, workspace } = await useAgent();
   const serve = `const s = require("http").createServer((q, r) => r.end("dev")).listen(0, "127.0.0.1", () =>

@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { readdirSync, readFileSync } from 'node:fs';
 import { createServer, type RequestListener } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { onTestFinished } from 'vitest';
+import { onTestFinished, vi } from 'vitest';
 import type { Answer, Ask } from '../../src/protocol/events';
 import { type SetupOptions, useHarness } from '../support/harness';
 import { call, type Reply } from '../support/model';
@@ -55,6 +55,17 @@ export async function useServer(listener: RequestListener) {
   await once(server, 'listening');
   onTestFinished(() => void server.close().closeAllConnections());
   return `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+}
+
+/** Returns a function that ends the latest wait of so many seconds at once, as soon as there is one. */
+export function useTimers() {
+  const spy = vi.spyOn(globalThis, 'setTimeout');
+  onTestFinished(() => spy.mockRestore());
+  return async (seconds: number) => {
+    const [fire] = await vi.waitUntil(() => spy.mock.calls.findLast(([, ms]) => ms === seconds * 1000), 20_000);
+    spy.mockClear();
+    fire();
+  };
 }
 
 export function git(cwd: string, ...args: string[]) {

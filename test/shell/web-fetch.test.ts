@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
 import iconv from 'iconv-lite';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { call } from '../support/model';
 import { useAgent, useServer } from './support';
 
@@ -99,4 +99,17 @@ test('a stop ends a fetch that hangs', async () => {
   await expect.poll(() => reached, { timeout: 20_000 }).toBe(true);
   conversation.stop();
   expect((await waitFor('result')).text).toBe('Error: Stopped by the user.');
+});
+
+test.each(['its headers', 'its body'])('a server that never finishes %s is given up', async (part) => {
+  const { get } = await useFetcher();
+  const clock = new AbortController();
+  const timeout = vi.spyOn(AbortSignal, 'timeout').mockReturnValue(clock.signal);
+  onTestFinished(() => timeout.mockRestore());
+  const origin = await useServer((_request, response) => {
+    if (part === 'its headers') clock.abort();
+    else response.writeHead(200).write('x'.repeat(2 ** 22), () => clock.abort());
+  });
+  expect((await get(origin)).text).toBe(`Error: Could not fetch ${origin}/: it took over 30 s.`);
+  expect(timeout).toHaveBeenCalledWith(30_000);
 });

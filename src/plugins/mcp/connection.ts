@@ -22,7 +22,9 @@ import { resolveDefinition } from './variables';
 
 const START_TIMEOUT_S = 60;
 const SILENCE_TIMEOUT_S = 120;
+const PING_TIMEOUT_S = 5;
 const MOST_PAGES = 50;
+const TOO_LATE = 'It did not answer in time.';
 
 interface Link {
   client: Client;
@@ -34,9 +36,15 @@ function explain(error: unknown, transport: Transport | undefined): string {
   const { code, cause } = error as { code?: unknown; cause?: unknown };
   if (code === 401 || code === 403)
     return `It answered HTTP ${code}. Shoal does not sign in with OAuth: give it a token in "headers".`;
-  if (code === ErrorCode.RequestTimeout || (error instanceof Error && error.name === 'TimeoutError'))
-    return 'It did not answer in time.';
+  if (code === ErrorCode.RequestTimeout) return TOO_LATE;
   return clip(error instanceof TypeError && cause ? `${messageOf(cause)}.` : messageOf(error), 1000);
+}
+
+/** Even an error shows that a server is there, if the error is its own. */
+const isAnswer = (error: unknown): boolean => error instanceof McpError && error.code !== ErrorCode.RequestTimeout;
+
+function isAlive(client: Client): Promise<boolean> {
+  return client.ping({ timeout: PING_TIMEOUT_S * 1000 }).then(() => true, isAnswer);
 }
 
 async function listTools(client: Client, signal?: AbortSignal): Promise<Tool[]> {
@@ -90,9 +98,8 @@ export class Connection {
     } catch (error) {
       signal.throwIfAborted();
       const reason = explain(error, transport);
-      // The connection may be lost or the server stuck, unless the error is its own answer.
-      const answered = error instanceof McpError && error.code !== ErrorCode.RequestTimeout;
-      if (!answered && this.#link === link) await client.close();
+      // Other agents' calls, and whatever the server holds open, must outlast one call that is stuck.
+      if (!isAnswer(error) && !(await abortable(isAlive(client), signal)) && this.#link === link) await client.close();
       throw new Error(`The MCP server "${this.server.name}" failed: ${reason}`, { cause: error });
     }
   }
@@ -107,7 +114,10 @@ export class Connection {
   }
 
   async #connect(): Promise<Link> {
-    const signal = AbortSignal.any([this.#closed.signal, AbortSignal.timeout(START_TIMEOUT_S * 1000)]);
+    // Inside `AbortSignal.any`, an `AbortSignal.timeout` can be garbage-collected before it fires.
+    const late = new AbortController();
+    const timer = setTimeout(() => late.abort(new Error(TOO_LATE)), START_TIMEOUT_S * 1000);
+    const signal = AbortSignal.any([this.#closed.signal, late.signal]);
     const client = new Client({ name: 'Shoal', version });
     let transport: Transport | undefined;
     const connect = async (definition: Definition): Promise<void> => {
@@ -135,6 +145,8 @@ export class Connection {
       await transport?.close();
       this.#link = undefined;
       throw new Error(this.failure, { cause: error });
+    } finally {
+      clearTimeout(timer);
     }
   }
 

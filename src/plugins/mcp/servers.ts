@@ -1,7 +1,7 @@
 import { sleep } from '../../core/abort';
 import type { Problem } from '../../core/host';
 import type { PluginContext } from '../../core/plugin';
-import type { AgentContext } from '../../core/tool';
+import type { AgentContext, Tool } from '../../core/tool';
 import { readServers, type ServerConfig } from '../../system/mcp/config';
 import type { Connection } from './connection';
 import { Consents, keyOf } from './consent';
@@ -11,6 +11,15 @@ import { toTool } from './tools';
 const PATIENCE_MS = { interactive: 4000, unattended: 10_000 };
 /** Model servers take 128, Shoal's own included. */
 const MOST_TOOLS = 100;
+
+const byName = (a: Tool, b: Tool): number => (a.name < b.name ? -1 : 1);
+
+/** The servers take turns, so that a large one crowds out no other. */
+function excessOf(byServer: Tool[][]): Set<Tool> {
+  const ranked = byServer.flatMap((tools) => tools.map((tool, rank) => ({ tool, rank })));
+  ranked.sort((a, b) => a.rank - b.rank || byName(a.tool, b.tool));
+  return new Set(ranked.slice(MOST_TOOLS).map(({ tool }) => tool));
+}
 
 /** Keeps the running servers in step with the workspace's files and the user's consent. */
 export class Servers {
@@ -85,10 +94,9 @@ export class Servers {
     if (this.#closed) return;
     const { tools, host, settings } = this.plugin;
     const connections = [...this.#connections.values()];
-    const offered = connections
-      .flatMap((connection) => connection.tools.map((tool) => toTool(connection, tool)))
-      .sort((a, b) => (a.name < b.name ? -1 : 1));
-    const excess = new Set(offered.filter(({ name }) => settings.tools[name] !== false).slice(MOST_TOOLS));
+    const byServer = connections.map((connection) => connection.tools.map((tool) => toTool(connection, tool)));
+    const offered = byServer.flat().sort(byName);
+    const excess = excessOf(byServer.map((each) => each.filter(({ name }) => settings.tools[name] !== false)));
     if (excess.size > 0)
       this.#warn(
         `Only ${MOST_TOOLS} MCP tools are offered, which leaves out ${excess.size}. Switch off those that you do not need, with tools.<name>.`,

@@ -1,12 +1,13 @@
 // Git commands that throw away uncommitted work, which in a shared folder may be another agent's.
 import { existsSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import { requireCwd, rightsOf } from '../../core/policy';
 import type { AgentContext } from '../../core/tool';
 import type { AgentState } from '../../protocol/state';
 import { isInside } from '../files/paths';
 import { inspect } from '../shell';
 import { realFolder } from './paths';
+import { checkoutOf } from './planted';
 
 type Word = string | undefined;
 
@@ -18,6 +19,7 @@ interface Discard {
 
 const MAY_DISCARD = /\b(stash|reset|checkout|restore|clean|switch)\b/;
 const TAKES_VALUE = /^(-[Cc]|--(git-dir|work-tree|namespace))$/;
+const LEAVES_FOLDER = /\b(cd|pushd|submodule)\b|\s(-C|--git-dir|--work-tree|--recurse-submodules)\b/;
 const RUNS_SCRIPT = /(^|\/)(eval|(ba|da|z)?sh)$/;
 
 function isDestructive(subcommand: string, args: Word[]): boolean {
@@ -95,7 +97,11 @@ export async function discardWarning(ctx: AgentContext, command: string): Promis
   const reach = await namedPaths(command, discards[0], cwd);
   const dirty = await uncommitted(ctx, cwd);
   const attributed = new Set([...conversation.state.agents.values()].flatMap(changedBy).map(here));
-  const atRisk = new Set((dirty ?? [...attributed]).filter((path) => reach?.some((each) => isInside(each, path)) ?? true));
+  // git lists a nested repository as one entry, and says nothing of the other repositories that a command may go to.
+  const unlisted = [...attributed].filter(
+    (path) => !dirty || (LEAVES_FOLDER.test(command) && checkoutOf(dirname(path)) !== checkoutOf(cwd)),
+  );
+  const atRisk = new Set([...(dirty ?? []), ...unlisted].filter((path) => reach?.some((each) => isInside(each, path)) ?? true));
   // Nothing records which files a command changed, so those that no tool changed may be anyone's.
   const unexplained = !dirty || [...atRisk].some((path) => !attributed.has(path));
   const owners = others.filter(

@@ -14,6 +14,8 @@ const BASE = [
   // Another process's arguments come with its environment.
   '(deny sysctl-read (sysctl-name-prefix "kern.procargs"))',
   '(allow file-write-data file-ioctl (literal "/dev/null") (literal "/dev/zero") (literal "/dev/ptmx") (literal "/dev/dtracehelper") (subpath "/dev/fd"))',
+  // Only the terminals that it opened itself carry this extension.
+  '(allow file-write* file-ioctl (require-all (regex #"^/dev/ttys[0-9]+$") (extension "com.apple.sandbox.pty")))',
   '(allow iokit-open (iokit-registry-entry-class "RootDomainUserClient"))',
   services(
     'system.opendirectoryd.libinfo',

@@ -42,6 +42,8 @@ const LONGEST_TIMER_MS = 2 ** 31 - 1;
 const INSPECT_TIMEOUT_MS = 10_000;
 /** Nobody can type, page or edit. */
 const UNATTENDED = { TERM: 'dumb', NO_COLOR: '1', PAGER: 'cat', GIT_PAGER: 'cat', GIT_EDITOR: 'true', GIT_TERMINAL_PROMPT: '0' };
+/** With no network, a proxy would only swallow a command's requests to its own loopback. */
+const PROXIES = ['http_proxy', 'https_proxy', 'all_proxy'].flatMap((name) => [name, name.toUpperCase()]);
 
 async function planFor(ctx: AgentContext, escalate: CommandRequest['escalate']): Promise<Plan | undefined> {
   const { preset, isolated } = ctx.rights;
@@ -63,7 +65,7 @@ async function launch(ctx: AgentContext, { command, escalate }: CommandRequest):
   const [plan, prefix] = sandbox && 'prefix' in sandbox ? [wanted, await sandbox.prefix(wanted)] : [undefined, []];
   const tmp = plan?.tmp ?? rights.scratch;
   const env = {
-    ...scrubbedEnv(host.env, keyVariables(settings)),
+    ...scrubbedEnv(host.env, [...keyVariables(settings), ...(plan?.network === false ? PROXIES : [])]),
     ...UNATTENDED,
     TMPDIR: tmp,
     TMP: tmp,

@@ -16,6 +16,11 @@ export interface Shell {
  */
 const THROUGH_A_PIPE = `trap '' TERM; exec </dev/null > >(exec "$0") 2>&1; trap - TERM; exec "$@"`;
 
+/** With no template, macOS's mktemp ignores TMPDIR and fails in the sandbox. A script then goes on in whatever folder it is in. */
+const MKTEMP_IN_TMPDIR = `mktemp() { case "$*" in ''|-d) set -- "$@" "$TMPDIR/tmp.XXXXXXXXXX";; esac; command mktemp "$@"; }; export -f mktemp`;
+
+/** Windows forbids scripts by default, and `npm` is one. */
+const POWERSHELL_OPTIONS = ['-NoProfile', '-NonInteractive', '-ExecutionPolicy', 'RemoteSigned'];
 const POWERSHELL_START = '[Console]::OutputEncoding = [Text.UTF8Encoding]::new($false); $ProgressPreference = "SilentlyContinue"';
 const POWERSHELL_END = 'if (-not $?) { if ($LASTEXITCODE) { exit $LASTEXITCODE } else { exit 1 } }';
 
@@ -27,10 +32,11 @@ const plain = (kind: Shell['kind'], path: string): Shell => ({
 async function posixShell(host: Host): Promise<Shell> {
   const [bash = '/bin/bash', cat = '/bin/cat'] = await Promise.all(['bash', 'cat'].map((name) => findSystemProgram(name, host)));
   if (!existsSync(bash)) return plain('sh', '/bin/sh');
+  const setUp = process.platform === 'darwin' ? `${MKTEMP_IN_TMPDIR}; ${THROUGH_A_PIPE}` : THROUGH_A_PIPE;
   // The outer bash is not confined: -p and --norc keep it from reading any file.
   return {
     kind: 'bash',
-    words: (command, prefix) => [bash, '--norc', '-p', '-c', THROUGH_A_PIPE, cat, ...prefix, bash, '-c', command, 'bash'],
+    words: (command, prefix) => [bash, '--norc', '-p', '-c', setUp, cat, ...prefix, bash, '-c', command, 'bash'],
   };
 }
 
@@ -42,13 +48,7 @@ async function windowsShell(host: Host): Promise<Shell> {
   const path = (await findSystemProgram('pwsh', host)) ?? powerShell();
   return {
     kind: 'powershell',
-    words: (command) => [
-      path,
-      '-NoProfile',
-      '-NonInteractive',
-      '-Command',
-      [POWERSHELL_START, command, POWERSHELL_END].join('\n'),
-    ],
+    words: (command) => [path, ...POWERSHELL_OPTIONS, '-Command', [POWERSHELL_START, command, POWERSHELL_END].join('\n')],
   };
 }
 
