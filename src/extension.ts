@@ -3,6 +3,7 @@ import type { Conversation } from './core/conversation';
 import type { Harness } from './core/harness';
 import { builtins } from './plugins/builtins';
 import { register as approvals } from './vscode/approvals';
+import { register as backends } from './vscode/backends';
 import { register as chat } from './vscode/chat';
 import { register as agentFiles } from './vscode/agent-files';
 import { register as commands } from './vscode/commands';
@@ -26,6 +27,7 @@ const parts: ((session: Session) => vscode.Disposable)[] = [
   models,
   chat,
   approvals,
+  backends,
   tree,
   commands,
   tasks,

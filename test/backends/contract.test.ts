@@ -1,10 +1,11 @@
 // One contract for every provider. Where they differ, the table in docs/backends.md says what to expect.
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, mkdtempSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { listAgents } from '../../src/protocol/tree';
 import { startCli } from '../support/cli';
 import { useFolder, writeFiles } from '../support/fixtures';
+import { removeFolder } from '../support/folders';
 import { call, gate, hold, type ModelRequest, silence, usage } from '../support/model';
 import { endlessCommand, PROVIDERS, type ProviderName, useBackends } from './providers';
 
@@ -14,7 +15,15 @@ const table = readFileSync('docs/backends.md', 'utf8')
   .split('\n')
   .filter((line) => line.startsWith('|'))
   .map((line) => line.split('|').map((cell) => cell.trim()));
-const FEATURES = ['Approvals', 'Messages join a running turn', 'Resumes its own session', 'Every token counted', 'Cost', 'Takes `model`', 'Bound by the preset'] as const;
+const FEATURES = [
+  'Approvals',
+  'Messages join a running turn',
+  'Resumes its own session',
+  'Every token counted',
+  'Cost',
+  'Takes `model`',
+  'Bound by the preset',
+] as const;
 
 function documented(name: ProviderName, feature: (typeof FEATURES)[number]) {
   const column = table[0]!.findIndex((heading) => heading.includes(`\`${name}\``) || heading.includes(`(${name})`));
@@ -33,7 +42,8 @@ describe.each(Object.keys(PROVIDERS) as ProviderName[])('%s', (name) => {
   const tools = PROVIDERS[name];
   const can = (feature: (typeof FEATURES)[number]) => documented(name, feature);
   const inProcess = name === 'spawn' || name === 'fork';
-  const delegate = (tag: string, more = {}) => call('subagent', { description: 'Child', prompt: `[[${tag}]] Work.`, agent: name, ...more });
+  const delegate = (tag: string, more = {}) =>
+    call('subagent', { description: 'Child', prompt: `[[${tag}]] Work.`, agent: name, ...more });
 
   test('shows its text and calls as they happen, and gives a waiting parent its last message and its record', async () => {
     const rest = gate();
@@ -66,7 +76,8 @@ describe.each(Object.keys(PROVIDERS) as ProviderName[])('%s', (name) => {
     const sum = (kind: 'input' | 'cached' | 'output') => billed.reduce((total, counts) => total + counts[kind], 0);
     const { spent } = conversation.state;
     expect(conversation.agent('a1').spent.output).toBeGreaterThan(0);
-    if (can('Every token counted')) expect(spent).toMatchObject({ input: sum('input'), cached: sum('cached'), output: sum('output') });
+    if (can('Every token counted'))
+      expect(spent).toMatchObject({ input: sum('input'), cached: sum('cached'), output: sum('output') });
     else expect(spent.input).toBeLessThan(sum('input'));
     expect(!spent.unpriced && conversation.agent('a1').spent.cost > 0).toBe(can('Cost'));
     await expect.poll(world.processes).toEqual([]);
@@ -106,7 +117,9 @@ describe.each(Object.keys(PROVIDERS) as ProviderName[])('%s', (name) => {
   test('gives a structured result, and is asked again for one that does not fit', async () => {
     const answer = (value: object) => (inProcess ? call('structured_output', value) : JSON.stringify(value));
     let tries = 0;
-    const world = await useBackends(name, { child: () => [answer({ count: 'three' }), answer({ count: 3 })][tries++] ?? 'Done.' });
+    const world = await useBackends(name, {
+      child: () => [answer({ count: 'three' }), answer({ count: 3 })][tries++] ?? 'Done.',
+    });
     const schema = { type: 'object', properties: { count: { type: 'number' } }, required: ['count'] };
     expect(await world.run('[[child]] Count.', { schema })).toMatchObject({ outcome: 'done', value: { count: 3 } });
   });
@@ -155,7 +168,11 @@ describe.each(Object.keys(PROVIDERS) as ProviderName[])('%s', (name) => {
   test('reads a message that comes while it works exactly once', async () => {
     const times = ({ raw }: ModelRequest) => raw.toString().split('Use tabs.').length - 1;
     const waiting = tools.run('touch started; until [ -e go ]; do sleep 0.1; done');
-    const world = await useBackends(name, { child: [waiting, (request) => (times(request) ? 'Corrected.' : 'Unchanged.')] }, full);
+    const world = await useBackends(
+      name,
+      { child: [waiting, (request) => (times(request) ? 'Corrected.' : 'Unchanged.')] },
+      full,
+    );
     const id = await world.start('[[child]] Work.');
     await expect.poll(() => existsSync(join(world.workspace, 'started')), { timeout: 60_000 }).toBe(true);
     await world.conversation.send('Use tabs.', id);
@@ -173,7 +190,8 @@ describe.each(Object.keys(PROVIDERS) as ProviderName[])('%s', (name) => {
       name,
       {
         lead: [delegate('child', { run_in_background: false }), (request) => request.results[0]!],
-        child: (request) => (restarted ? 'Resumed.' : request.step === 0 ? tools.run('echo once | tee -a runs') : tools.run(command.text)),
+        child: (request) =>
+          restarted ? 'Resumed.' : request.step === 0 ? tools.run('echo once | tee -a runs') : tools.run(command.text),
       },
       full,
     );
@@ -185,7 +203,10 @@ describe.each(Object.keys(PROVIDERS) as ProviderName[])('%s', (name) => {
     expect(command.isRunning()).toBe(false);
 
     restarted = true;
-    expect(await startCli(['run', '--continue'], world).ended).toMatchObject({ code: 0, stdout: expect.stringContaining('Resumed.') });
+    expect(await startCli(['run', '--continue'], world).ended).toMatchObject({
+      code: 0,
+      stdout: expect.stringContaining('Resumed.'),
+    });
     expect(readFileSync(join(world.workspace, 'runs'), 'utf8')).toBe('once\n');
     const resumed = world.from('child').at(-1)!;
     expect(resumed.text).toContain('once');
@@ -194,7 +215,9 @@ describe.each(Object.keys(PROVIDERS) as ProviderName[])('%s', (name) => {
   });
 
   test('is held to the preset', async () => {
-    const outside = useFolder();
+    // dsh's sandbox leaves /tmp open.
+    const outside = mkdtempSync('/var/tmp/shoal-');
+    onTestFinished(() => removeFolder(outside));
     const [inner, outer] = [() => join(world.workspace, 'inner'), () => join(outside, 'outer')];
     const attempts = (path: () => string) => [() => tools.write(path(), 'x'), () => tools.run(`echo x > ${path()}`), 'Tried.'];
     const world = await useBackends(name, { inner: attempts(inner), outer: attempts(outer) }, { host: { interactive: false } });
@@ -227,7 +250,11 @@ describe.each(Object.keys(PROVIDERS) as ProviderName[])('%s', (name) => {
   test('pauses at the budget, and goes on when allowed', async () => {
     let allowed = false;
     const spend = [tools.run('echo more'), usage({ input: 10_000, output: 10, cached: 0 })];
-    const world = await useBackends(name, { child: () => (allowed ? 'Finished.' : spend) }, { settings: { permissions: 'full', 'limits.tokens': 25_000 } });
+    const world = await useBackends(
+      name,
+      { child: () => (allowed ? 'Finished.' : spend) },
+      { settings: { permissions: 'full', 'limits.tokens': 25_000 } },
+    );
     const id = await world.start('[[child]] Loop.');
     const pause = await world.waitFor('asked', ({ ask }) => ask.kind === 'pause');
     await expect.poll(() => world.conversation.activity(id)?.note).toBe('paused');

@@ -75,7 +75,9 @@ function opencode({ origin, apiKey }: Place) {
     share: 'disabled',
     autoupdate: false,
   };
-  const off = ['AUTOUPDATE', 'CLAUDE_CODE', 'DEFAULT_PLUGINS', 'LSP_DOWNLOAD', 'MODELS_FETCH'].map((name) => `OPENCODE_DISABLE_${name}`);
+  const off = ['AUTOUPDATE', 'CLAUDE_CODE', 'DEFAULT_PLUGINS', 'LSP_DOWNLOAD', 'MODELS_FETCH'].map(
+    (name) => `OPENCODE_DISABLE_${name}`,
+  );
   const noNpm = { npm_config_offline: 'true', npm_config_registry: `${origin}/npm/` };
   const env = { ...switchedOn('OPENCODE_PURE', ...off), ...noNpm, OPENCODE_CONFIG_CONTENT: JSON.stringify(config) };
   return { command: join(modules, `opencode-${PLATFORM}/bin/opencode`), args: [] as string[], env };

@@ -5,7 +5,7 @@ import type { ChildRequest } from '../../src/core/start';
 import { parseSettings } from '../../src/protocol/settings';
 import { useFolder } from '../support/fixtures';
 import { useHarness, type SetupOptions } from '../support/harness';
-import { byTag, call, type Call } from '../support/model';
+import { byTag, call, think, type Call, type Script } from '../support/model';
 import { peerSettings } from './peers';
 
 export interface Tools {
@@ -53,8 +53,15 @@ export const PROVIDERS = {
 export type ProviderName = keyof typeof PROVIDERS;
 type Table = Parameters<typeof byTag>[0];
 
-/** opencode also asks for a title, with no tools on offer. */
-export const scriptOf = (table: Table): ReturnType<typeof byTag> => (request) => (request.tools.length === 0 ? 'A title' : byTag(table)(request));
+export function scriptOf(table: Table): Script {
+  return async (request) => {
+    // opencode also asks for a title.
+    if (request.tools.length === 0) return 'A title';
+    const reply = await byTag(table)(request);
+    // dsh sends reasoning back only if there was some, and DeepSeek insists on it.
+    return request.body.model === 'deepseek-v4-flash' ? [think('Hm.'), reply].flat() : reply;
+  };
+}
 
 /** The live processes that have this text in their command line or environment. */
 export function processesWith(text: string) {
@@ -62,7 +69,10 @@ export function processesWith(text: string) {
     .filter(Number)
     .flatMap((pid) => {
       try {
-        const [command, env] = ['cmdline', 'environ'].map((name) => readFileSync(`/proc/${pid}/${name}`, 'utf8')) as [string, string];
+        const [command, env] = ['cmdline', 'environ'].map((name) => readFileSync(`/proc/${pid}/${name}`, 'utf8')) as [
+          string,
+          string,
+        ];
         return (command + env).includes(text) ? [{ pid: Number(pid), command: command.split('\0'), env }] : [];
       } catch {
         return [];

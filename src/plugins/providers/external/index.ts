@@ -34,7 +34,7 @@ export const claudeCode: Plugin = (ctx) =>
     lacks: (settings, host) =>
       findClaudeSdk(settings, host)
         ? undefined
-        : `The Claude Agent SDK is not installed. Run "Shoal: Install Claude Agent SDK", or: npm install --prefix "${host.dataDir}" @anthropic-ai/claude-agent-sdk`,
+        : `The Claude Agent SDK is not installed. Run "Shoal: Install the Claude Agent SDK", or: npm install --prefix "${host.dataDir}" @anthropic-ai/claude-agent-sdk`,
     load: async () => (await import('./claude-code/session')).openClaudeCode,
   });
 
