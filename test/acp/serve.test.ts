@@ -2,7 +2,13 @@
 import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { Writable } from 'node:stream';
-import { client, ndJsonStream, type RequestPermissionRequest, type SessionUpdate } from '@agentclientprotocol/sdk';
+import {
+  client,
+  ndJsonStream,
+  type NewSessionRequest,
+  type RequestPermissionRequest,
+  type SessionUpdate,
+} from '@agentclientprotocol/sdk';
 import { expect, test } from 'vitest';
 import { assetPath } from '../../src/system/assets';
 import { startProgram } from '../support/cli';
@@ -26,7 +32,7 @@ async function connect(world: World, { choice = 'allow_once', args = [] as strin
     })
     .connect(ndJsonStream(Writable.toWeb(child.stdin!), output));
   const hello = await agent.request('initialize', { protocolVersion: 1 });
-  const place = { cwd: world.workspace, mcpServers: [] };
+  const place: NewSessionRequest = { cwd: world.workspace, mcpServers: [] };
   return {
     agent,
     child,

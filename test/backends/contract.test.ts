@@ -1,4 +1,5 @@
 // One contract for every provider. Where they differ, the table in docs/backends.md says what to expect.
+import { execSync } from 'node:child_process';
 import { existsSync, mkdtempSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
@@ -122,6 +123,23 @@ describe.each(Object.keys(PROVIDERS) as ProviderName[])('%s', (name) => {
     });
     const schema = { type: 'object', properties: { count: { type: 'number' } }, required: ['count'] };
     expect(await world.run('[[child]] Count.', { schema })).toMatchObject({ outcome: 'done', value: { count: 3 } });
+  });
+
+  test("serves a workflow's agent option, in a worktree", async () => {
+    const script = `return agent('[[child]] Work.', { agent: '${name}', isolation: 'worktree' });`;
+    const world = await useBackends(
+      name,
+      {
+        lead: [call('workflow', { script, meta: { name: 'one', description: 'One child' } }), (request) => request.results[0]!],
+        child: [tools.run('pwd > where.txt'), 'Written.'],
+      },
+      { settings: { permissions: 'full', 'tools.workflow': true }, files: { 'a.txt': 'A' } },
+    );
+    const git = 'git init -q && git add . && git -c user.name=Test -c user.email=test@example.com commit -qm Start';
+    execSync(git, { cwd: world.workspace, env: world.env });
+    expect((await world.conversation.run('Go')).text).toContain('Written.');
+    expect(readFileSync(join(world.workspace, 'where.txt'), 'utf8')).toContain(world.dataDir);
+    expect(world.processes()).toEqual([]);
   });
 
   test('puts its approvals in the inbox, and obeys the answers', async () => {

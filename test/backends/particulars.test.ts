@@ -57,6 +57,7 @@ describe('Codex', () => {
     const command = endlessCommand();
     const world = await useBackends('codex', { child: [PROVIDERS.codex.run(command.text)] });
     await world.start('[[child]] Work.');
+    await world.waitFor('output', ({ call }) => call);
     await expect.poll(command.isRunning).toBe(true);
     await world.harness.dispose();
     expect([readdirSync(world.workspace), world.processes()]).toEqual([[], []]);

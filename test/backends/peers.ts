@@ -54,7 +54,12 @@ function claudeCode({ origin, apiKey, home }: Place) {
 
 /** This version of dsh has no `sdk` profile of its own. */
 function dsh({ origin, apiKey, home }: Place) {
-  const server = { id: 'sdk', name: join(modules, '@deepseek-ai/dsh-sdk-jsonrpc-server/lib/index.js') };
+  // Without `inject`, it takes a prompt before it has read the user's settings.
+  const server = {
+    id: 'sdk',
+    inject: ['settings', 'credentials', 'permissionPresets'],
+    name: join(modules, '@deepseek-ai/dsh-sdk-jsonrpc-server/lib/index.js'),
+  };
   const patch = [...['hmr', 'session-title-llm'].map((id) => ({ id, disabled: true })), { insert: [server] }];
   writeFiles(join(home, '.dsh/profiles/sdk'), {
     'package.json': JSON.stringify({ name: 'sdk', private: true, dsh: { profile: { bundles: ['@deepseek-ai/dsh-base'] } } }),

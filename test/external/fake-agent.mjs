@@ -68,16 +68,13 @@ function hear(message) {
   record({ method, params: message.params });
   if (fault === 'refuses') return reply(message, undefined, { code: -32000, message: 'No licence here' });
   if (fault === 'amnesiac' && method === 'session/load') return reply(message, undefined, { code: -32002, message: 'Unknown' });
-  if (fault === 'forgetful' || fault === 'amnesiac' || method !== 'session/load') {
-    if (answers[method]) reply(message, answers[method]);
-    if (method === prompt) work(message);
-    return;
-  }
-  say('Replayed history. ');
-  reply(message, {});
+  if (method === 'session/load') say('Replayed history. ');
+  if (answers[method]) reply(message, answers[method]);
+  if (method === prompt) work(message);
 }
 
 const daemon = spawn('sleep', ['600'], { detached: true, stdio: 'ignore' });
+if (fault !== 'deaf') daemon.unref();
 record({ method: 'start', pids: [process.pid, daemon.pid], env: process.env });
 if (fault === 'deaf') process.on('SIGTERM', () => {});
 if (fault === 'chatty' || fault === 'silent') process.stdout.write('Welcome to the reef\r\n');

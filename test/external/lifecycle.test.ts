@@ -1,7 +1,7 @@
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { parseSettings } from '../../src/protocol/settings';
 import { useHarness, type SetupOptions } from '../support/harness';
-import { byTag, call } from '../support/model';
+import { byTag, call, silence } from '../support/model';
 import { useFake } from './fake';
 
 const ANSWER = 'Partial work. All \u2028done.';
@@ -9,7 +9,7 @@ const ANSWER = 'Partial work. All \u2028done.';
 async function useAgent(fault?: string, options: SetupOptions = {}) {
   const fake = useFake('acp', fault);
   const settings = [{ acpAgents: { fake: fake.program } }, options.settings ?? []].flat();
-  const world = await useHarness(() => 'Lead here.', { ...options, settings });
+  const world = await useHarness(() => silence(), { ...options, settings });
   const { conversation } = world;
   const start = async (prompt = 'Count the kelp.') => (await conversation.start({ label: 'Fake', agent: 'fake', prompt })).id;
   const ended = (id = 'a1') => conversation.idle().then(() => conversation.result(id)!);
@@ -67,19 +67,16 @@ describe('an idle child', () => {
     await expect.poll(() => fake.alive().length).toBe(2 * 4);
   });
 
-  test.each(['the rights narrow', 'its setting is removed', 'everything is stopped'])(
+  test.each(['the rights narrow', 'its setting is removed', 'its parent is stopped'])(
     'loses its process when %s',
     async (cause) => {
-      const busy = useFake('acp', 'deaf');
-      const { fake, start, ended, harness, conversation } = await useAgent('none', {
-        settings: { acpAgents: { busy: busy.program } },
-      });
+      const { fake, start, ended, harness, conversation } = await useAgent();
       await ended(await start());
       expect(fake.alive()).toHaveLength(2);
       if (cause === 'the rights narrow') conversation.setPreset('read-only');
       else if (cause === 'its setting is removed') harness.refresh(parseSettings());
       else {
-        await conversation.start({ label: 'Busy', agent: 'busy', prompt: 'Work.' });
+        await conversation.send('Work.');
         conversation.stop();
       }
       await expect.poll(fake.alive).toEqual([]);
@@ -159,6 +156,13 @@ describe('availability', () => {
       expect.stringContaining('Install the Claude Agent SDK'),
       expect.stringContaining('acpAgents.gone.command'),
     ]);
+  });
+
+  test('an agent with a folder of its own cannot have a worktree', async () => {
+    const { conversation } = await useAgent('none', { settings: { 'acpAgents.fake.cwd': '/srv/app' } });
+    await expect(conversation.start({ label: '', agent: 'fake', prompt: 'Work.', isolation: 'worktree' })).rejects.toThrow(
+      'folder of its own',
+    );
   });
 
   test('none runs in an untrusted workspace', async () => {

@@ -26,6 +26,8 @@ export interface Backend {
   program(settings: Settings): Program;
   /** What else it needs and does not have. */
   lacks?(settings: Settings, host: Host): string | undefined;
+  /** It works in a folder of the user's choice, which Shoal cannot replace with a worktree. */
+  worksElsewhere?(settings: Settings): boolean;
   load(): Promise<Adapter>;
 }
 
@@ -49,6 +51,10 @@ export function registerBackend(ctx: PluginContext, backend: Backend): () => Pro
     name,
     description,
     capabilities,
+    refuse: ({ isolation }) =>
+      isolation && backend.worksElsewhere?.(ctx.settings)
+        ? 'it has a working folder of its own, so leave "isolation" out.'
+        : undefined,
     unavailable: () =>
       locate(backend, ctx.settings, ctx.host).then(
         () => undefined,

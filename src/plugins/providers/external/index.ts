@@ -66,6 +66,7 @@ function acpAgent(name: string, initial: Program): Backend {
     install: `Install it, or give its absolute path in the setting acpAgents.${name}.command.`,
     advice: `Check that the command in the setting acpAgents.${name} serves ACP on stdio, then send this agent a message to try again.`,
     program: ({ acpAgents }) => acpAgents[name] ?? initial,
+    worksElsewhere: ({ acpAgents }) => acpAgents[name]?.cwd !== undefined,
     load: async () => (await import('./acp/agent')).openAcpAgent,
   };
 }

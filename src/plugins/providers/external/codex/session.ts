@@ -1,6 +1,6 @@
 // Codex, through `codex app-server`.
 import { mkdir } from 'node:fs/promises';
-import { type Deferred, deferred } from '../../../../core/abort';
+import { type Deferred, deferred, sleep } from '../../../../core/abort';
 import type { Rights } from '../../../../core/policy';
 import type { TurnEnd } from '../../../../core/provider';
 import type { Adapter, Link, Session } from '../adapter';
@@ -9,6 +9,7 @@ import { connectRpc, type Rpc } from '../rpc';
 import { callOf, type Item, resultOf } from './items';
 import { Requests } from './requests';
 
+const LEAVE_POLL_MS = 20;
 const LOG_IN = 'Run "codex login" in a terminal, or put its key in the setting backends.codex.env.';
 
 interface InThread {
@@ -29,37 +30,39 @@ function endOf({ status, error }: CodexTurn): TurnEnd {
   return { outcome: 'failed', error: `Codex: ${error?.message ?? 'The turn failed.'}${unauthorized ? `\n${LOG_IN}` : ''}` };
 }
 
-/** Every field is given, so that nothing in Codex's own configuration can widen it. */
-function confinement({ preset, roots, scratch }: Rights): { sandbox: string; sandboxPolicy: object; approvalPolicy: string } {
-  switch (preset) {
-    case 'read-only':
-      return { sandbox: 'read-only', sandboxPolicy: { type: 'readOnly', networkAccess: false }, approvalPolicy: 'never' };
-    case 'workspace': {
-      const closed = { networkAccess: false, excludeSlashTmp: true, excludeTmpdirEnvVar: true };
-      const sandboxPolicy = { type: 'workspaceWrite', writableRoots: [...roots, scratch], ...closed };
-      return { sandbox: 'workspace-write', sandboxPolicy, approvalPolicy: 'on-request' };
-    }
-    case 'full':
-      return { sandbox: 'danger-full-access', sandboxPolicy: { type: 'dangerFullAccess' }, approvalPolicy: 'on-request' };
-  }
+const SANDBOXES = { 'read-only': 'read-only', workspace: 'workspace-write', full: 'danger-full-access' };
+
+/** Every field is given, so that Codex's own configuration cannot widen the sandbox or approve in the user's place. */
+function confinement({ preset, roots, scratch }: Rights): object {
+  return {
+    sandbox: SANDBOXES[preset],
+    approvalPolicy: preset === 'read-only' ? 'never' : 'on-request',
+    approvalsReviewer: 'user',
+    config: {
+      'sandbox_workspace_write.writable_roots': [...roots.slice(1), scratch],
+      'sandbox_workspace_write.network_access': false,
+      'sandbox_workspace_write.exclude_slash_tmp': true,
+      'sandbox_workspace_write.exclude_tmpdir_env_var': true,
+      'shell_environment_policy.set.TMPDIR': scratch,
+    },
+  };
 }
 
 class Codex implements Session {
   readonly steers = true;
   readonly rpc: Rpc;
   threadId = '';
+  readonly #gone: AbortSignal;
+  readonly #requests: Requests;
   #turn?: { id: Promise<string>; end: Deferred<TurnEnd> };
   /** The threads with a turn that began in this process. A resumed one first repeats its old usage. */
   readonly #active = new Set<string>();
   readonly #totals = new Map<string, number>();
   readonly #streamed = new Set<string>();
 
-  constructor(
-    { wire, listener }: Link,
-    cwd: string,
-    private readonly sandboxPolicy: object,
-  ) {
-    const requests = new Requests(listener, cwd);
+  constructor({ wire, listener }: Link, cwd: string) {
+    this.#gone = wire.signal;
+    const requests = (this.#requests = new Requests(listener, cwd));
     // Codex's own subagents have other threads. Their calls are shown and their usage counts, but their text is not the answer.
     const own =
       <Params extends InThread>(handler: (params: Params) => void) =>
@@ -109,7 +112,7 @@ class Codex implements Session {
   }
 
   async prompt(text: string): Promise<TurnEnd> {
-    const { rpc, threadId, sandboxPolicy } = this;
+    const { rpc, threadId } = this;
     const input = [{ type: 'text', text }];
     for (let running; (running = this.#turn);) {
       const steering = rpc.request('turn/steer', { threadId, expectedTurnId: await running.id, input });
@@ -118,7 +121,7 @@ class Codex implements Session {
       const end = await running.end.promise;
       if (steered.status === 'fulfilled' || end.outcome !== 'done') return end;
     }
-    const id = rpc.request<{ turn: CodexTurn }>('turn/start', { threadId, input, sandboxPolicy }).then(({ turn }) => turn.id);
+    const id = rpc.request<{ turn: CodexTurn }>('turn/start', { threadId, input }).then(({ turn }) => turn.id);
     const { end } = (this.#turn = { id, end: deferred<TurnEnd>() });
     await id;
     return end.promise;
@@ -131,15 +134,17 @@ class Codex implements Session {
     await rpc.request('thread/backgroundTerminals/clean', { threadId });
   }
 
-  leave(): Promise<void> {
-    return this.cancel();
+  async leave(): Promise<void> {
+    await this.cancel();
+    // The sandbox removes its placeholders as the command ends, unless Codex has exited by then.
+    const running = (): boolean => [...this.#requests.items.values()].some(({ type }) => type === 'commandExecution');
+    while (running()) await sleep(LEAVE_POLL_MS, this.#gone);
   }
 }
 
 export const openCodex: Adapter = async ({ agent, rights }, launch, link) => {
   const { cwd } = launch;
-  const { sandbox, sandboxPolicy, approvalPolicy } = confinement(rights);
-  const codex = new Codex(link, cwd, sandboxPolicy);
+  const codex = new Codex(link, cwd);
   const { rpc } = codex;
   await mkdir(rights.scratch, { recursive: true });
   link.wire.start({ ...launch, args: [...launch.args, 'app-server'] });
@@ -151,8 +156,7 @@ export const openCodex: Adapter = async ({ agent, rights }, launch, link) => {
   );
   if (requiresOpenaiAuth && !account) throw new Error(`Codex is not logged in. ${LOG_IN}`);
 
-  const config = { 'shell_environment_policy.set.TMPDIR': rights.scratch };
-  const terms = { cwd, model: agent.model, sandbox, approvalPolicy, approvalsReviewer: 'user', config };
+  const terms = { ...confinement(rights), cwd, model: agent.model };
   const { thread } = await rpc.request<{ thread: { id: string } }>(
     link.resume ? 'thread/resume' : 'thread/start',
     link.resume ? { ...terms, threadId: link.resume.id, excludeTurns: true } : terms,
