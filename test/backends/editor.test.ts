@@ -84,6 +84,9 @@ test('the SDK installs with one click, and three kinds of child work in one card
   await editor.pick('A second Shoal');
   await editor.page.getByText('New Subagent: shoal').waitFor();
   await editor.answer('[[second]] Look for Node.');
+  // With nothing on its PATH it has no sandbox either, so it asks.
+  await chat.tool('command -v node', 'waiting').waitFor();
+  await chat.decide('command -v node', 'Allow');
   await chat.answer('The second Shoal found no node.').waitFor();
 
   await editor.command('shoal.newConversation');

@@ -154,7 +154,9 @@ export class Child {
     });
     turn.note(undefined);
     this.#running = { connection, preset, terms, unwatch: this.#watch() };
-    if (this.#mustEnd()) this.#attempt?.abort();
+    turn.signal.throwIfAborted();
+    // The rights may have narrowed during the handshake.
+    if (this.#mustEnd()) return this.#connect(turn);
     return resume ? (turn.resumed ? unanswered(turn) : '') : recap(turn);
   }
 

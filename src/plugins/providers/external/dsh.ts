@@ -16,7 +16,9 @@ const ROUTE = { provider: 'deepseek-official', model: 'deepseek-v4-flash' };
 const WAKE_MS = 300;
 const LOG_IN = 'Put DEEPSEEK_API_KEY in the setting backends.dsh.env, or save a key in dsh.';
 
-type Input = Partial<Record<'command' | 'file_path' | 'content' | 'old_string' | 'new_string', string>>;
+type Input = Partial<Record<'command' | 'file_path' | 'content' | 'old_string' | 'new_string', string>> & {
+  run_in_background?: boolean;
+};
 type Reason = { kind: string; error?: { message: string; code?: string } };
 type Block = { toolCallId: string; content: { type: string; text?: string }[]; isError?: boolean };
 type Tokens = { inputTokens: number; outputTokens: number; cacheReadTokens?: number; cacheWriteTokens?: number };
@@ -44,9 +46,16 @@ function inputOf(json: string): Input {
   }
 }
 
+/** dsh adds a line in brackets to the output of a command that did not succeed. */
+function exitCodeOf({ run_in_background }: Input, output: string): number | null {
+  const code = [...output.matchAll(/^\[exit code: (\d+)\]$/gm)].at(-1)?.[1];
+  if (code !== undefined) return Number(code);
+  return run_in_background || /^\[(timed out|killed by signal)/m.test(output) ? null : 0;
+}
+
 function detailsOf(name: string, input: Input, text: string, cwd: string): Details | undefined {
   const { command, file_path, old_string = '', new_string = input.content } = input;
-  if (name === 'bash' && command) return commandDetails(command, Number(/\[exit code: (\d+)\]\s*$/.exec(text)?.[1] ?? 0));
+  if (name === 'bash' && command) return commandDetails(command, exitCodeOf(input, text));
   if ((name !== 'write' && name !== 'edit') || !file_path || new_string === undefined) return undefined;
   return { kind: 'diff', files: [changedFile(resolve(cwd, file_path), old_string, new_string)] };
 }

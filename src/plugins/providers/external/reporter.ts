@@ -1,3 +1,4 @@
+import { CallContext } from '../../../core/agent-context';
 import { type Access, type Approval, Refusal } from '../../../core/policy';
 import type { Turn } from '../../../core/provider';
 import type { AgentContext } from '../../../core/tool';
@@ -107,27 +108,31 @@ export class Reporter implements Listener {
     });
   }
 
-  async ask(ask: Ask, { signal }: Asking): Promise<Answer> {
-    const ctx = this.#context(signal);
+  async ask(ask: Ask, asking: Asking): Promise<Answer> {
+    const ctx = this.#context(asking);
     return (await ctx?.ask(ownGrant(ctx, ask)).catch(() => undefined)) ?? { decision: 'withdrawn' };
   }
 
-  async #judge({ call, signal }: Asking, judge: (ctx: AgentContext) => Promise<void>): Promise<string | undefined> {
-    const ctx = this.#context(signal);
+  async #judge(asking: Asking, judge: (ctx: AgentContext) => Promise<void>): Promise<string | undefined> {
+    const ctx = this.#context(asking);
     if (!ctx || ctx.signal.aborted) return NO_TURN;
     try {
       await judge(ctx);
       return undefined;
     } catch (error) {
-      if (call !== undefined && error instanceof Refusal) this.#refused.set(call, error.subject);
+      if (asking.call !== undefined && error instanceof Refusal) this.#refused.set(asking.call, error.subject);
       return messageOf(error);
     }
   }
 
-  #context(withdrawn?: AbortSignal): AgentContext | undefined {
+  #context(asking: Asking): AgentContext | undefined {
     if (!this.#audience) return undefined;
-    const { turn, signal } = this.#audience;
-    return turn.conversation.contextOf(turn.agent.id, withdrawn ? AbortSignal.any([signal, withdrawn]) : signal);
+    const { conversation, agent } = this.#audience.turn;
+    const signal = AbortSignal.any([this.#audience.signal, asking.signal ?? []].flat());
+    const call = this.#calls.get(asking.call ?? '');
+    return call === undefined
+      ? conversation.contextOf(agent.id, signal)
+      : new CallContext(conversation, agent, signal, call, undefined);
   }
 
   #tell(action: (turn: Turn) => void): void {
