@@ -264,6 +264,20 @@ test('an agent on another backend is merged too, even if it commits', async () =
   expect([text('a.txt'), git(workspace, 'log', '--all', '--format=%s')]).toEqual(['committed', 'Start']);
 });
 
+test('a change of the same size, a moment after the start, is noticed', async () => {
+  const { one, plan, isolated, text, workspace, conversation } = await useRepository({ 'a.txt': 'a', 'b.txt': 'b' });
+  writeFiles(workspace, { 'b.txt': 'c' });
+  let status;
+  const change = () => {
+    const { cwd } = conversation.agent('a1').worktree!;
+    writeFiles(cwd, { 'a.txt': 'A', 'b.txt': 'C' });
+    status = git(cwd, 'diff', '--name-only', 'HEAD');
+    return 'Done.';
+  };
+  await one(isolated(plan(change).prompt));
+  expect([text('a.txt'), text('b.txt'), status]).toEqual(['A', 'C', 'a.txt\nb.txt']);
+});
+
 test('children that start together keep the order of their calls', async () => {
   const { lead, plan, conversation } = await useRepository({});
   const labels = ['A', 'B', 'C', 'D', 'E'];

@@ -1,25 +1,15 @@
-import { copyFile, mkdir, readFile, realpath, stat, utimes, writeFile } from 'node:fs/promises';
-import { basename, join, relative, resolve } from 'node:path';
-import type { Host } from '../../core/host';
-import { requireCwd } from '../../core/policy';
+import { copyFile, mkdir, readFile, stat, utimes } from 'node:fs/promises';
+import { basename, join, resolve } from 'node:path';
 import type { AgentContext } from '../../core/tool';
 import { ifMissing } from '../errors';
 import { MOST_FILE_BYTES, statOf } from '../files/content';
 import { exclusively } from '../files/exclusive';
-import { git, GitError, type GitOptions } from '../git';
-import { checkoutOf } from '../policy/planted';
+import { git, type GitOptions } from '../git';
 import { permitCheckout } from '../policy/repository';
-import { entries, type Layout, LIST_CHANGED, type Start } from './layout';
+import { entries, type Layout, LIST_CHANGED, writeStart } from './layout';
 import { isDependencyFolder, mirror } from './links';
 import { forgetVanished } from './remove';
-
-interface Repository {
-  top: string;
-  gitDir: string;
-  commonDir: string;
-  /** From `top` to the working folder. */
-  prefix: string;
-}
+import { findRepository, ifRefused, type Repository } from './repository';
 
 const MOST_UNCOMMITTED = 50_000;
 const IDENTITY = Object.fromEntries(
@@ -30,49 +20,6 @@ const IDENTITY = Object.fromEntries(
 );
 /** Copies of an index must stand alone. */
 const WHOLE_INDEX = ['-c', 'core.splitIndex=false'];
-
-/** For `catch`: git's "no" gives undefined. */
-function ifRefused(error: unknown): undefined {
-  if (error instanceof GitError) return undefined;
-  throw error;
-}
-
-async function locate(cwd: string, host: Host): Promise<Repository> {
-  const remedy = 'Leave "isolation" out, and give each subagent files of its own.';
-  const real = await realpath(cwd);
-  // Left to search from `cwd`, git would also take files that an agent laid out as a bare repository.
-  const top = checkoutOf(real);
-  const outside = new Error(`A worktree needs git, and ${cwd} is not in a git repository. ${remedy}`);
-  if (top === undefined) throw outside;
-  const options = { cwd: top, host };
-  const answer = await git(['rev-parse', '--show-cdup', '--absolute-git-dir', '--git-common-dir'], options).catch(
-    (error: unknown) => {
-      throw error instanceof GitError && error.message.includes('not a git repository') ? outside : error;
-    },
-  );
-  const [up, gitDir = '', commonDir = ''] = answer.split('\n');
-  if (up) throw outside;
-  const prefix = relative(top, real);
-  if (prefix && (await git(['check-ignore', `./${prefix}`], options).catch(ifRefused)))
-    throw new Error(`The git repository at ${top} ignores ${cwd}, so a worktree would be empty. ${remedy}`);
-  return { top, gitDir, commonDir: resolve(top, commonDir), prefix };
-}
-
-/** Long enough for a child's start, which follows its check. */
-const REMEMBER_MS = 200;
-const locating = new Map<string, Promise<Repository>>();
-
-/** Children that start together share one answer, and so keep the order of their calls. */
-export function findRepository({ rights, host }: AgentContext): Promise<Repository> {
-  const cwd = requireCwd(rights);
-  const known = locating.get(cwd);
-  if (known) return known;
-  const answer = locate(cwd, host);
-  const forget = (): boolean => locating.delete(cwd);
-  locating.set(cwd, answer);
-  answer.then(() => setTimeout(forget, REMEMBER_MS).unref(), forget);
-  return answer;
-}
 
 /** git trusts an entry's size and time only when they are older than the index, so a copy must not look newer. */
 async function copyIndex(from: string, to: string): Promise<void> {
@@ -86,15 +33,13 @@ async function copyIndex(from: string, to: string): Promise<void> {
 async function commitPresent(
   { top, gitDir }: Repository,
   { notes }: Layout,
+  [parent, parentTree]: string[],
   base: GitOptions,
 ): Promise<{ commit: string; nested: string[]; huge: string[] }> {
   const index = join(notes, 'present');
   await copyIndex(join(gitDir, 'index'), index);
   const options = { ...base, env: { ...IDENTITY, GIT_INDEX_FILE: index } };
-  const [changed, head] = await Promise.all([
-    git(LIST_CHANGED, options).then(entries),
-    git(['rev-parse', 'HEAD^{commit}', 'HEAD^{tree}'], options).catch(ifRefused),
-  ]);
+  const changed = entries(await git(LIST_CHANGED, options));
   if (changed.length > MOST_UNCOMMITTED)
     throw new Error(`${top} has over ${MOST_UNCOMMITTED} uncommitted files, too many for a worktree. Commit or ignore them.`);
   const nested = changed.filter((path) => path.endsWith('/'));
@@ -107,7 +52,6 @@ async function commitPresent(
       input: `${input}\0`,
     });
   const tree = await git([...WHOLE_INDEX, 'write-tree'], options);
-  const [parent, parentTree] = head?.split('\n') ?? [];
   if (parent && tree === parentTree) return { commit: parent, nested, huge };
   const args = ['commit-tree', '--no-gpg-sign', '-m', 'Uncommitted work', ...(parent ? ['-p', parent] : []), tree];
   return { commit: await git(args, options), nested, huge };
@@ -124,34 +68,80 @@ async function submodules(options: GitOptions): Promise<string[]> {
   return staged.filter((line) => line.startsWith('160000 ')).map((line) => line.slice(line.indexOf('\t') + 1));
 }
 
+/** Returns the worktree's git folder. */
+async function register(
+  { commonDir }: Repository,
+  top: string,
+  commit: string,
+  dataDir: string,
+  options: GitOptions,
+): Promise<string> {
+  // Two of these at once can trip over each other's half-written entries. The slow part, the checkout, needs no turn.
+  await exclusively([commonDir], async () => {
+    await forgetVanished(commonDir, dataDir);
+    await git(['worktree', 'add', '--quiet', '--detach', '--no-checkout', top, commit], options);
+  });
+  return resolve(top, (await readFile(join(top, '.git'), 'utf8')).replace(/^gitdir: /, '').trim());
+}
+
+/** Moves a fresh checkout on to `commit`, touching only the files that differ. */
+async function advance(gitDir: string, from: string, commit: string, options: GitOptions): Promise<void> {
+  // git would read again every file as new as the index, in case it was changed unnoticed. None has been.
+  const soon = new Date(Date.now() + 2000);
+  await utimes(join(gitDir, 'index'), soon, soon);
+  await everyOne([
+    git([...WHOLE_INDEX, 'read-tree', '-m', '-u', '--no-recurse-submodules', from, commit], options),
+    git(['update-ref', '--no-deref', 'HEAD', commit], options),
+  ]);
+}
+
+/** As `Promise.all`, but after a failure nothing is still at work in a folder that is about to be removed. */
+async function everyOne<T extends readonly Promise<unknown>[] | []>(
+  works: T,
+): Promise<{ -readonly [K in keyof T]: Awaited<T[K]> }> {
+  await Promise.allSettled(works);
+  return Promise.all(works);
+}
+
 /** Makes a worktree of the working folder of `parent`. Returns that folder's counterpart, and the files that were too large to take. */
 export async function createWorktree(parent: AgentContext, layout: Layout): Promise<{ cwd: string; huge: string[] }> {
   const repository = await findRepository(parent);
-  await permitCheckout(parent, repository.top);
   const options = { cwd: repository.top, host: parent.host, signal: parent.signal };
-  await Promise.all([layout.home, layout.notes].map((folder) => mkdir(folder, { recursive: true })));
   const top = join(layout.home, basename(repository.top) || 'root');
-  const [{ commit, nested, huge }, ignored, modules] = await Promise.all([
-    commitPresent(repository, layout, options),
+  const [answer] = await everyOne([
+    git(['rev-parse', 'HEAD^{commit}', 'HEAD^{tree}'], options).catch(ifRefused),
+    permitCheckout(parent, repository.top),
+    mkdir(layout.home, { recursive: true }),
+    mkdir(layout.notes, { recursive: true }),
+  ]);
+  const head = answer?.split('\n') ?? [];
+
+  // HEAD is checked out while the uncommitted work is gathered.
+  const present = commitPresent(repository, layout, head, options);
+  const checkOut = async (): Promise<{ gitDir: string; first: string }> => {
+    const first = head[0] ?? (await present).commit;
+    const gitDir = await register(repository, top, first, parent.host.dataDir, options);
+    await writeStart(layout, { top, gitDir, dependencies: [], repositories: [] });
+    const reset = [...WHOLE_INDEX, '-c', 'checkout.workers=0', 'reset', '--hard', '--quiet', '--no-recurse-submodules'];
+    await git(reset, { ...options, cwd: top });
+    return { gitDir, first };
+  };
+  const [{ gitDir, first }, { commit, nested, huge }, ignored, modules] = await everyOne([
+    checkOut(),
+    present,
     dependencyFolders(options),
     submodules(options),
   ]);
-  // Two of these at once can trip over each other's half-written entries. The slow part, the checkout, needs no turn.
-  await exclusively([repository.commonDir], async () => {
-    await forgetVanished(repository.commonDir, parent.host.dataDir);
-    await git(['worktree', 'add', '--quiet', '--detach', '--no-checkout', top, commit], options);
-  });
-  const gitDir = resolve(top, (await readFile(join(top, '.git'), 'utf8')).replace(/^gitdir: /, '').trim());
+  if (commit !== first) await advance(gitDir, first, commit, { ...options, cwd: top });
+
   const bare = (paths: string[]): string[] => paths.map((path) => path.replace(/\/$/, ''));
-  const start: Start = { top, gitDir, dependencies: bare(ignored), repositories: bare([...nested, ...modules]) };
-  await writeFile(layout.start, JSON.stringify(start));
-
-  const checkout = [...WHOLE_INDEX, '-c', 'checkout.workers=0', 'reset', '--hard', '--quiet', '--no-recurse-submodules'];
-  await git(checkout, { ...options, cwd: top });
-  await copyIndex(join(gitDir, 'index'), layout.index);
-
-  await Promise.all([...start.dependencies, ...start.repositories].map((folder) => mirror(folder, repository.top, top)));
+  const [dependencies, repositories] = [bare(ignored), bare([...nested, ...modules])];
   const cwd = resolve(top, repository.prefix);
-  await mkdir(cwd, { recursive: true });
+  await everyOne([
+    copyIndex(join(gitDir, 'index'), layout.index),
+    writeStart(layout, { top, gitDir, dependencies, repositories }),
+    mkdir(cwd, { recursive: true }),
+    ...[...dependencies, ...repositories].map((folder) => mirror(folder, repository.top, top)),
+  ]);
   return { cwd, huge };
 }

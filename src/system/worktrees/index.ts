@@ -16,7 +16,7 @@ import { layoutOf, readStart, worktreesOf } from './layout';
 import { aim, describeWork, type Incoming, mergeWork } from './merge';
 import { removeWorktree } from './remove';
 
-export { findRepository } from './create';
+export { findRepository } from './repository';
 
 const GONE = 'Its worktree was deleted outside Shoal, and the work in it is lost.';
 

@@ -1,4 +1,4 @@
-import { readFile } from 'node:fs/promises';
+import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Conversation } from '../../core/conversation';
 import { ifMissing } from '../errors';
@@ -35,6 +35,8 @@ export async function readStart({ start }: Layout): Promise<Start | undefined> {
   const text = await readFile(start, 'utf8').catch(ifMissing);
   return text === undefined ? undefined : (JSON.parse(text) as Start);
 }
+
+export const writeStart = (layout: Layout, start: Start): Promise<void> => writeFile(layout.start, JSON.stringify(start));
 
 export const entries = (listing: string): string[] => [...new Set(listing.split('\0').filter(Boolean))];
 
