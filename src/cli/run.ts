@@ -14,6 +14,9 @@ async function latest(harness: Harness): Promise<Conversation> {
   const conversation = await harness.open(summary.id);
   // A preset chosen in the editor must not outrank this command's own.
   if (conversation.state.preset) conversation.setPreset(harness.settings.permissions);
+  // Nor must the model that it has used so far, which may be gone.
+  const named = harness.settings.model || harness.host.env.SHOAL_MODEL ? harness.model().name : undefined;
+  if (named && conversation.lead.model && named !== conversation.lead.model) conversation.setModel({ model: named });
   return conversation;
 }
 

@@ -4,6 +4,7 @@ import type { Settings } from '../protocol/settings';
 import type { AgentState } from '../protocol/state';
 import { onAbort, stoppedBy } from './abort';
 import type { Conversation } from './conversation';
+import { halt, team } from './halt';
 import type { Host } from './host';
 import { type Access, permit, type Rights, rightsOf } from './policy';
 import { type ChildRequest, startChild } from './start';
@@ -78,7 +79,8 @@ export class CallContext extends BaseContext implements ToolContext {
   async wait(child: AgentState): Promise<Ended> {
     const { conversation, signal } = this;
     const undo = onAbort(signal, () => {
-      if (child.firstEnd === undefined && child.halt?.scope !== 'subtree') conversation.halt(child, stoppedBy(signal));
+      if (child.firstEnd === undefined && child.halt?.scope !== 'subtree')
+        halt(conversation, team(conversation.state, child), stoppedBy(signal));
     });
     try {
       return await conversation.scheduler.firstEnd(child);

@@ -6,12 +6,18 @@ import type { AgentContext } from './tool';
 
 type Pause = Extract<Ask, { kind: 'pause' }>;
 
+interface Waiting {
+  over: Promise<unknown>;
+  waiters: number;
+  withdraw: AbortController;
+}
+
 const DRAIN_POLL_MS = 10;
 
 /** The user's inbox: approvals, questions and pauses from every agent. */
 export class Asks {
   readonly #waiting = new Map<number, Deferred<Answer>>();
-  readonly #pauses = new Map<string, { over: Promise<unknown>; waiters: number; withdraw: AbortController }>();
+  readonly #pauses = new Map<string, Waiting>();
 
   constructor(private readonly conversation: Conversation) {}
 
@@ -83,11 +89,14 @@ export class Asks {
     }
   }
 
-  #begin(key: string, ask: Pause): { over: Promise<unknown>; waiters: number; withdraw: AbortController } {
+  #begin(key: string, ask: Pause): Waiting {
     const withdraw = new AbortController();
     const { interactive } = this.conversation.harness.host;
     const waiting = interactive ? this.ask(LEAD, ask, withdraw.signal) : this.#suspend(ask, withdraw.signal);
-    const pause = { over: waiting.finally(() => this.#pauses.delete(key)), waiters: 0, withdraw };
+    const forget = (): void => void (this.#pauses.get(key) === pause && this.#pauses.delete(key));
+    const pause: Waiting = { over: waiting.finally(forget), waiters: 0, withdraw };
+    // At once, or an agent could still join it, and would fail with it.
+    withdraw.signal.addEventListener('abort', forget);
     this.#pauses.set(key, pause);
     return pause;
   }

@@ -10,6 +10,7 @@ import type { AgentContext, Tool } from './tool';
 
 const UNKNOWN_OUTCOME =
   'Shoal was closed while this call ran, so its outcome is unknown. Check what it did before you repeat it.';
+const MOVED = ' (the user moved it to the background; a notice will bring its result)';
 const WARN_AT_REPEAT = 3;
 const STOP_AT_REPEAT = 5;
 
@@ -104,7 +105,7 @@ export class Calls {
     const { jobs, log } = ctx.conversation;
     const label = begun ? undefined : tool.background?.(input, ctx);
     if (label !== undefined) {
-      jobs.adopt(tool, ctx, controller, label, () => invoke(tool, input, ctx, false));
+      jobs.adopt({ tool, ctx, controller, label, work: () => invoke(tool, input, ctx, false) });
       return undefined;
     }
     if (!begun) log.append({ type: 'begin', agent: ctx.agent.id, call: ctx.call });
@@ -112,14 +113,7 @@ export class Calls {
     if (!tool.background) return running;
     const moved = deferred<undefined>();
     const withdraw = jobs.offer(ctx.call, (label) => {
-      jobs.adopt(
-        tool,
-        ctx,
-        controller,
-        label,
-        () => running,
-        ' (the user moved it to the background; a notice will bring its result)',
-      );
+      jobs.adopt({ tool, ctx, controller, label, work: () => running, remark: MOVED });
       moved.resolve(undefined);
     });
     return Promise.race([moved.promise, running.finally(withdraw)]);

@@ -2,8 +2,8 @@ import type { Answer, Draft, Ended, Event, Live } from '../protocol/events';
 import { cutShort } from '../protocol/fold';
 import type { Preset } from '../protocol/presets';
 import { type AgentState, type ConversationState, LEAD } from '../protocol/state';
-import { clip, messageOf, oneLine } from '../protocol/text';
-import { descendants, isBusy, lineage, parentOf } from '../protocol/tree';
+import { messageOf, oneLine } from '../protocol/text';
+import { descendants, isBusy } from '../protocol/tree';
 import { Stopped } from './abort';
 import type { Activity } from './activity';
 import { BaseContext } from './agent-context';
@@ -11,17 +11,19 @@ import { Asks } from './asks';
 import { prepareSources } from './briefing';
 import { compact } from './compaction';
 import { Contexts } from './contexts';
+import { halt, team } from './halt';
 import type { Harness } from './harness';
 import { Jobs } from './jobs';
 import { Log, Suspended } from './log';
 import { Prompts } from './prompt';
-import { childNotice } from './results';
+import { rewound } from './rewind';
 import { Scheduler } from './scheduler';
 import { type ChildRequest, startChild } from './start';
 import type { LogFile } from './storage';
 import type { AgentContext } from './tool';
-import { type UserMessage, userMessage } from './user-message';
 import { callTool } from './user-call';
+import { type ForkRequest, planFork, resultForParent } from './user-children';
+import { noteForParent, type UserMessage, userMessage } from './user-message';
 
 /** One lead with its descendants. Its methods are what a user can do. */
 export class Conversation {
@@ -87,22 +89,12 @@ export class Conversation {
     return new BaseContext(this, this.agent(agent), signal);
   }
 
-  hasToolLimits(agent: AgentState): boolean {
-    return lineage(this.state, agent).some(({ tools, deniedTools }) => tools ?? deniedTools);
-  }
-
   /** Resolves once the message is logged. A busy agent reads it at its next step, and a tree that was cut short resumes. */
   async send(message: string | UserMessage, to = LEAD): Promise<void> {
     const agent = this.agent(to);
-    const draft = userMessage(this, agent, typeof message === 'string' ? { text: message } : message);
+    const draft = userMessage(this, agent, message);
     if (this.#needsResume()) await this.resume();
-    const drafts: Draft[] = [draft];
-    if (agent.parent && agent.mode !== 'detached') {
-      const text = `The user wrote to subagent ${agent.id} (${agent.label}): ${clip(draft.text, 2000)}`;
-      drafts.push({ type: 'message', agent: agent.parent, kind: 'context', from: agent.id, wake: 'never', text });
-    }
-    this.log.append(...drafts);
-    this.asks.recheckPauses();
+    this.#accept(draft, ...noteForParent(agent, draft.text));
   }
 
   /** Tells an agent something at its next step, without waking it. */
@@ -124,13 +116,12 @@ export class Conversation {
     if (!this.harness.isNative(agent)) {
       throw new Error(`${agent.provider} keeps its own history, so its messages cannot be edited. Send a new one.`);
     }
-    const draft = userMessage(this, agent, typeof message === 'string' ? { text: message } : message);
+    const draft = { attachments: old.attachments, images: old.images, ...userMessage(this, agent, message) };
     if (this.#needsResume()) await this.resume();
-    this.stop(agent.id);
+    halt(this, team(this.state, agent), 'user');
     await this.#until(() => !agent.open && agent.holders === 0);
-    this.log.append(
-      { type: 'rewound', agent: agent.id, to: seq },
-      { attachments: old.attachments, images: old.images, ...draft },
+    await this.scheduler.exclusive(agent, () =>
+      Promise.resolve(this.#accept(rewound(this, agent, seq), draft, ...noteForParent(agent, draft.text))),
     );
   }
 
@@ -144,22 +135,9 @@ export class Conversation {
 
   /** Stops an agent with all its descendants and their jobs; by default, everything. */
   stop(id = LEAD): void {
-    this.halt(this.agent(id), 'user');
+    const agent = this.agent(id);
+    halt(this, [agent, ...descendants(this.state, agent)], 'user');
     if (id === LEAD && this.state.cutShort && !this.log.suspended) this.resume().catch((error: unknown) => this.crash(error));
-  }
-
-  halt(root: AgentState, by: string): void {
-    if (this.log.suspended) return;
-    const subtree = [root, ...descendants(this.state, root)];
-    const withJobs = new Set(
-      [...this.state.jobs.values()].filter(({ status }) => status === 'running').map(({ agent }) => agent),
-    );
-    const active = subtree.filter(({ id, open, holders }) => open || holders > 0 || withJobs.has(id));
-    if (active.length === 0) return;
-    this.log.append(...active.map(({ id }): Draft => ({ type: 'stop', agent: id, scope: 'subtree', by })));
-    const reason = new Stopped(by);
-    for (const { id } of active) this.scheduler.abort(id, reason);
-    void this.jobs.abort(reason, new Set(active.map(({ id }) => id)));
   }
 
   answer(request: number, answer: Answer): void {
@@ -175,39 +153,15 @@ export class Conversation {
     return startChild(ctx, { ...request, mode: 'detached' });
   }
 
-  /** Forks at the end of the step or message that holds event `at`; by default at the latest such point. */
-  async fork(
-    request: Pick<ChildRequest, 'prompt' | 'attachments'> & { parent?: string; at?: number; readOnly?: boolean },
-  ): Promise<AgentState> {
-    const { parent = LEAD, at = Infinity, readOnly, prompt, attachments } = request;
-    const agent = this.agent(parent);
-    const points = await this.contexts.forkPoints(agent);
-    const isMessage = at <= this.state.seq && this.log.read(at).type === 'message';
-    const point = points.find(({ seq, role }) => seq >= at && (!isMessage || role === 'user')) ?? points.at(-1);
-    const ceiling = readOnly ? 'read-only' : undefined;
-    return this.start(
-      { agent: 'fork', label: oneLine(prompt, 60), prompt, attachments, ceiling, forkAt: point?.seq ?? agent.seq },
-      parent,
-    );
+  async fork(request: ForkRequest): Promise<AgentState> {
+    return this.start(await planFork(this, request), request.parent);
   }
 
   /** Hands a child's latest result to its parent, and wakes it. */
   async sendToParent(id: string): Promise<void> {
-    const child = this.agent(id);
-    const parent = parentOf(this.state, child);
-    const ended = this.result(id);
-    if (!parent || !ended) throw new Error(`${child.label} has no result to send yet.`);
+    const draft = resultForParent(this, this.agent(id));
     if (this.#needsResume()) await this.resume();
-    const task = this.log.events(child, child.seq + 3).find((event) => event.type === 'message' && event.kind === 'brief');
-    const text = `The user sends you a subagent's result. Its task was: ${task?.type === 'message' ? clip(task.text, 1000) : child.label}\n`;
-    this.log.append({
-      type: 'message',
-      agent: parent.id,
-      kind: 'notice',
-      from: id,
-      wake: 'now',
-      text: text + childNotice(this, parent, child, ended),
-    });
+    this.#accept(draft);
   }
 
   /** Runs a tool as a job of the lead, with no model request, and returns the job's id. */
@@ -276,9 +230,16 @@ export class Conversation {
     this.log.suspend('The conversation was closed.');
     this.log.sync();
     // The lock goes first: after a reload, the next window opens this conversation at once.
-    await this.log.file.close();
     this.harness.forget(this);
+    await this.log.file.close();
     await Promise.all([this.#drain(), ...this.harness.subagents.list().map(async (provider) => provider.release?.(this.id))]);
+  }
+
+  /** Logs what the user has sent. The flush also makes this the conversation that `--continue` finds after a crash. */
+  #accept(...drafts: Draft[]): void {
+    this.log.append(...drafts);
+    this.log.sync();
+    this.asks.recheckPauses();
   }
 
   #needsResume(): boolean {
@@ -287,11 +248,13 @@ export class Conversation {
 
   async #resume(): Promise<void> {
     if (!this.#needsResume()) return;
-    if (this.log.suspended) await this.#drain();
+    const { suspended } = this.log;
+    if (suspended) await this.#drain();
     // Children resume before the lead has begun its turn, and need their roles and tools too.
     await prepareSources(this.contextOf(LEAD));
     if (this.#closed) throw new Error('The conversation is closed. Open it again to go on.');
-    this.log.suspended = undefined;
+    // A Ctrl+C that came meanwhile stands.
+    if (this.log.suspended === suspended) this.log.suspended = undefined;
     this.log.append({ type: 'resumed' });
     this.jobs.resume();
   }

@@ -8,9 +8,15 @@ import { childNotice } from './results';
 import { demandValue, exhausted } from './structured';
 import type { AgentContext } from './tool';
 
+function owesValue({ schema, value, firstEnd }: AgentState): boolean {
+  return schema !== undefined && !value && firstEnd === undefined;
+}
+
 function howItEnded(agent: AgentState): TurnEnd {
   if (agent.halt?.scope === 'subtree' || !agent.lastTurn) return { outcome: 'stopped' };
   if (agent.value) return { outcome: 'done' };
+  // An interrupt that came too late for its turn still keeps it from being asked again.
+  if (agent.halt && owesValue(agent)) return { outcome: 'stopped' };
   return (agent.lastTurn.outcome === 'stopped' ? undefined : exhausted(agent)) ?? agent.lastTurn;
 }
 
@@ -25,7 +31,7 @@ export async function endAgent(ctx: AgentContext): Promise<void> {
   const { conversation, agent } = ctx;
   const { log, harness, state } = conversation;
   const { outcome, error } = howItEnded(agent);
-  if (agent.schema && !agent.value && agent.firstEnd === undefined && (outcome === 'done' || outcome === 'empty')) {
+  if (agent.schema && owesValue(agent) && (outcome === 'done' || outcome === 'empty')) {
     return demandValue(log, agent, agent.schema, harness.isNative(agent));
   }
 
@@ -54,7 +60,10 @@ export async function endAgent(ctx: AgentContext): Promise<void> {
   };
 
   const parent = parentOf(state, agent);
-  const awaited = agent.mode === 'awaited' && agent.firstEnd === undefined;
+  // A call that is over, because its tool was gone after a crash say, waits for nothing.
+  const { call = 0 } = agent;
+  const awaited =
+    agent.mode === 'awaited' && agent.firstEnd === undefined && (parent?.calls.has(call) || conversation.jobs.has(call));
   if (!parent || awaited || agent.mode === 'detached') log.append(ended);
   else {
     const text = childNotice(conversation, parent, agent, ended);

@@ -135,6 +135,7 @@ export class Harness {
   }
 
   async delete(id: string): Promise<void> {
+    await this.#opening.get(id)?.catch(() => undefined);
     await this.#open.get(id)?.close();
     await this.storage.delete(id);
   }
@@ -148,7 +149,8 @@ export class Harness {
   }
 
   async dispose(): Promise<void> {
-    await Promise.all(this.conversations().map((conversation) => conversation.close()));
+    const closeAll = (): Promise<unknown> => Promise.all(this.conversations().map((conversation) => conversation.close()));
+    await Promise.all([closeAll(), Promise.allSettled(this.#opening.values()).then(closeAll)]);
     await this.plugins.dispose();
   }
 

@@ -53,7 +53,10 @@ export async function invoke(tool: Tool, input: unknown, ctx: ToolContext, resum
       resumed && tool.resume ? tool.resume(input, ctx) : tool.run(input, ctx),
       abandoned.promise,
     ]);
-    return typeof result === 'string' ? { text: result } : result;
+    if (typeof result === 'string') return { text: result };
+    // A plugin in plain JavaScript can return anything, and the log must hold only what it can read back.
+    if (typeof (result as Partial<ToolResult> | undefined)?.text === 'string') return result;
+    throw new Error(`${tool.name} ran, but its plugin returned neither a string nor { text }, so its outcome is unknown.`);
   } catch (error) {
     return failure(error);
   } finally {

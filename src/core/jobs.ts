@@ -18,6 +18,16 @@ interface Running {
   read: number;
 }
 
+interface Adoption {
+  tool: Tool;
+  ctx: CallContext;
+  controller: AbortController;
+  label: string;
+  work: () => Promise<CallResult>;
+  remark?: string;
+  before?: Draft[];
+}
+
 /** Calls that go on in the background, and the live output of all calls. */
 export class Jobs {
   /** By call. */
@@ -27,6 +37,15 @@ export class Jobs {
 
   constructor(private readonly conversation: Conversation) {
     conversation.log.subscribe((event) => this.#relay(event));
+  }
+
+  get nextId(): string {
+    return `j${this.conversation.state.jobs.size + 1}`;
+  }
+
+  /** Whether this call goes on as a job. */
+  has(call: number): boolean {
+    return this.#running.has(call);
   }
 
   /** Throws, with what to do, for an unknown id. */
@@ -98,20 +117,13 @@ export class Jobs {
     move(callSubject(made) || made.name);
   }
 
-  /** Logs the job with its call's result, and then lets `work` go on. Returns the job's id. */
-  adopt(
-    tool: Tool,
-    ctx: CallContext,
-    controller: AbortController,
-    label: string,
-    work: () => Promise<CallResult>,
-    remark = '',
-  ): string {
-    const { log, state } = this.conversation;
+  /** Logs the job with its call's result, in one group with `before`, and then lets `work` go on. Returns the job's id. */
+  adopt({ tool, ctx, controller, label, work, remark = '', before = [] }: Adoption): string {
     const { call, batch } = ctx;
     const agent = ctx.agent.id;
-    const job = `j${state.jobs.size + 1}`;
-    log.append(
+    const job = this.nextId;
+    this.conversation.log.append(
+      ...before,
       { type: 'job', agent, job, call, batch, tool: tool.name, label: oneLine(label, 80), holds: tool.effect === 'delegate' },
       { type: 'result', agent, call, text: `started background ${tool.jobNoun ?? 'job'} ${job}${remark}` },
     );
@@ -164,13 +176,13 @@ export class Jobs {
   #end(job: JobState, ctx: CallContext, result: CallResult): void {
     const { agent, signal } = ctx;
     const failed = result.error || (result.details?.kind === 'command' && result.details.exitCode !== 0);
-    const status = !failed ? 'done' : signal.aborted ? 'stopped' : 'failed';
+    const by = signal.aborted ? stoppedBy(signal) : result.stoppedBy;
+    const status = !failed ? 'done' : by === undefined ? 'failed' : 'stopped';
     const text = resultText(
       ctx,
       result.ending === undefined ? result : { text: `${this.takeOutput(job)}\n${result.ending}`.trim() },
     );
-    const ending = status === 'failed' ? 'failed.' : describeOutcome({ outcome: status, by: stoppedBy(signal) });
-    const others = stillRunning(this.conversation, agent, (child) => child.call === job.call);
+    const ending = status === 'failed' ? 'failed.' : describeOutcome({ outcome: status, by });
     this.conversation.log.append(
       { type: 'job-end', agent: agent.id, job: job.job, status, text, details: result.details },
       {
@@ -179,7 +191,7 @@ export class Jobs {
         kind: 'notice',
         job: job.job,
         wake: wakeFor(job, ctx, status),
-        text: `Job ${job.job} (${job.label}) ${ending}\n${text}${others}`,
+        text: `Job ${job.job} (${job.label}) ${ending}\n${text}${stillRunning(agent)}`,
       },
     );
   }

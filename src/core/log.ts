@@ -38,6 +38,11 @@ export class Log {
     return first;
   }
 
+  /** Stores a text that an event is about to name, and returns its path. A failure suspends, as that of `append` does. */
+  save(text: string): string {
+    return this.#store(() => this.file.save(text, 'txt'));
+  }
+
   show(live: Live): void {
     this.#tell([live]);
   }
@@ -79,12 +84,16 @@ export class Log {
       this.#unwritten.push(...events);
       return;
     }
+    this.#store(() => this.file.append(this.#unwritten ? [...this.#unwritten, ...events] : events));
+    this.#unwritten = undefined;
+  }
+
+  #store<T>(write: () => T): T {
     try {
-      this.file.append(this.#unwritten ? [...this.#unwritten, ...events] : events);
+      return write();
     } catch (error) {
       throw this.suspend(`Shoal cannot write to ${this.file.dir}: ${messageOf(error)}. Nothing is lost: fix that, then resume.`);
     }
-    this.#unwritten = undefined;
   }
 
   /** A listener may log in turn; its events wait for the ones before them. */

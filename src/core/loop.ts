@@ -17,7 +17,8 @@ const MOST_OVERFLOWS = 3;
 export async function loop(turn: AgentTurn): Promise<TurnEnd> {
   const { conversation, agent, signal } = turn;
   const { harness, log } = conversation;
-  if (!agent.parent && !signal.aborted) await prepareSources(turn);
+  // `resume` has just done this for a resumed turn, whose calls must be taken up whatever happens.
+  if (!agent.parent && !turn.resumed) await prepareSources(turn);
   const context = await conversation.contexts.live(agent);
   const prompt = conversation.prompts.forTurn(agent);
   const calls = new Calls(turn, prompt);

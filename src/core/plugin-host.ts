@@ -84,16 +84,17 @@ export class PluginHost {
   #load(name: string, entry: Entry): void {
     const setting = (entry.setting = this.harness.settings.plugins[name] ?? true);
     entry.error = undefined;
-    if (setting === true && entry.plugin) this.#run(name, entry, entry.plugin);
-    if (typeof setting !== 'string') return;
-    const loading = importPlugin(setting).then(
-      (plugin) => entry.setting === setting && !entry.dispose && this.#run(name, entry, plugin),
-      (error: unknown) => this.#fail(name, entry, error),
-    );
+    const loading =
+      typeof setting === 'string'
+        ? importPlugin(setting).then(
+            (plugin) => (entry.setting === setting && !entry.dispose ? this.#run(name, entry, plugin) : undefined),
+            (error: unknown) => this.#fail(name, entry, error),
+          )
+        : setting && entry.plugin && this.#run(name, entry, entry.plugin);
     this.#loading = Promise.all([this.#loading, loading]);
   }
 
-  #run(name: string, entry: Entry, plugin: Plugin): void {
+  #run(name: string, entry: Entry, plugin: Plugin): Promise<void> | undefined {
     const { harness } = this;
     const undos = new Set<Dispose>();
     let disposed = false;
@@ -125,13 +126,21 @@ export class PluginHost {
       disposed = true;
       await Promise.all([...undos].map(async (undo) => undo()));
     };
-    try {
-      const dispose = plugin(ctx);
-      if (typeof dispose === 'function') undos.add(dispose);
-    } catch (error) {
+    const ran = (dispose: unknown): void => void (typeof dispose === 'function' && keep(dispose as () => void));
+    const failed = (error: unknown): void => {
+      if (disposed) return;
       void this.#unload(entry);
       this.#fail(name, entry, error);
+    };
+    try {
+      // A module in plain JavaScript may well export an async function.
+      const result: unknown = plugin(ctx);
+      if (result instanceof Promise) return result.then(ran, failed);
+      ran(result);
+    } catch (error) {
+      failed(error);
     }
+    return undefined;
   }
 
   async #unload(entry: Entry): Promise<void> {

@@ -1,7 +1,7 @@
 // How results are put to a model: truthful about the ending, and bounded by the reader's window.
 import type { Draft, Evidence } from '../protocol/events';
 import type { AgentState } from '../protocol/state';
-import { childrenOf, parentOf } from '../protocol/tree';
+import { parentOf } from '../protocol/tree';
 import type { Conversation } from './conversation';
 import type { ToolResult } from './tool';
 
@@ -21,14 +21,14 @@ export function resultLimit(conversation: Conversation, reader: AgentState, shar
 /** Keeps the head and the tail, and puts the whole where `read` finds it. */
 export function bound(conversation: Conversation, text: string, limit: number): string {
   if (text.length <= limit) return text;
-  const path = conversation.log.file.save(text, 'txt');
+  const path = conversation.log.save(text);
   const gap = `\n[… cut; all ${text.length} characters are in ${path} …]\n`;
   const room = limit - gap.length;
   return (text.slice(0, Math.floor(room * 0.8)) + gap + text.slice(-Math.floor(room * 0.2))).toWellFormed();
 }
 
-function some(items: string[], separator = ', '): string {
-  return items.slice(0, LISTED).join(separator) + (items.length > LISTED ? ` and ${items.length - LISTED} more` : '');
+function some(items: string[], count = items.length): string {
+  return items.slice(0, LISTED).join(', ') + (count > LISTED ? ` and ${count - LISTED} more` : '');
 }
 
 export function describeEvidence({ files, commands, refusals }: Evidence): string {
@@ -36,7 +36,7 @@ export function describeEvidence({ files, commands, refusals }: Evidence): strin
     .toReversed()
     .map(({ command, exitCode }) => `\`${command}\` (${exitCode === null ? 'no exit code' : `exit ${exitCode}`})`);
   const parts = [
-    files.length ? `changed ${some(files)}` : 'no files changed',
+    files.length ? `changed ${some(files)}` : `no files changed${ran.length ? ' by file tools' : ''}`,
     ran.length ? `ran${ran.length > 1 ? ', latest first,' : ''} ${some(ran)}` : 'no commands run',
     ...(refusals.length ? [`refused: ${some(refusals.map((refusal) => refusal.slice(0, 120)))}`] : []),
   ];
@@ -61,11 +61,10 @@ export function describeOutcome({ outcome, by, error }: Pick<Draft<'ended'>, 'ou
 
 function body(conversation: Conversation, child: AgentState, ended: Draft<'ended'>): string {
   const parent = parentOf(conversation.state, child) ?? child;
-  let text = ended.value === undefined ? ended.text : JSON.stringify(ended.value);
-  if (text.length > LEAST_CHARS) {
-    const together = childrenOf(conversation.state, parent).filter(({ batch }) => batch === child.batch).length;
-    text = bound(conversation, text, Math.min(MOST_CHILD_CHARS, resultLimit(conversation, parent, together) - 500));
-  }
+  const together = conversation.state.batchSizes.get(child.batch ?? 0);
+  const limit = Math.min(MOST_CHILD_CHARS, resultLimit(conversation, parent, together) - 500);
+  const whole = ended.value === undefined ? ended.text : JSON.stringify(ended.value);
+  const text = whole.length > LEAST_CHARS ? bound(conversation, whole, limit) : whole;
   const partial = ended.outcome !== 'done' && text ? 'Its partial output:' : '';
   return [partial, text, ended.note, describeEvidence(ended.evidence)].filter(Boolean).join('\n');
 }
@@ -73,17 +72,17 @@ function body(conversation: Conversation, child: AgentState, ended: Draft<'ended
 /** For a call that waited for the child. */
 export function childResult(conversation: Conversation, child: AgentState, ended: Draft<'ended'>): ToolResult {
   const text = body(conversation, child, ended);
-  return ended.outcome === 'done' ? { text } : { error: true, text: `Subagent ${child.id} ${describeOutcome(ended)}\n${text}` };
+  if (ended.outcome === 'done') return { text };
+  return { error: true, stoppedBy: ended.by, text: `Subagent ${child.id} ${describeOutcome(ended)}\n${text}` };
 }
 
-export function stillRunning(conversation: Conversation, parent: AgentState, ending: (child: AgentState) => boolean): string {
-  const running = childrenOf(conversation.state, parent).filter(
-    (child) => child.open && child.mode !== 'detached' && !ending(child),
-  );
-  return running.length ? `\nStill running: ${some(running.map(({ id }) => id))}` : '';
+export function stillRunning({ working }: AgentState, ending = ''): string {
+  const first: string[] = [];
+  for (const id of working) if (id !== ending && first.push(id) === LISTED) break;
+  return first.length ? `\nStill running: ${some(first, working.size - Number(working.has(ending)))}` : '';
 }
 
 export function childNotice(conversation: Conversation, parent: AgentState, child: AgentState, ended: Draft<'ended'>): string {
-  const others = stillRunning(conversation, parent, (each) => each === child);
+  const others = stillRunning(parent, child.id);
   return `Subagent ${child.id} (${child.label}) ${describeOutcome(ended)}\n${body(conversation, child, ended)}${others}`;
 }

@@ -3,6 +3,7 @@ import type { AgentSpec, Draft } from '../protocol/events';
 import { narrowest, type Preset } from '../protocol/presets';
 import type { AgentState } from '../protocol/state';
 import { messageOf, oneLine } from '../protocol/text';
+import { lineage } from '../protocol/tree';
 import { budgetPause } from './budget';
 import type { Role } from './plugin';
 import { howToAnswer, violations } from './structured';
@@ -31,6 +32,11 @@ interface Plan {
   native: boolean;
 }
 
+/** After an edited message, the last turn is one that the agent has forgotten, so the rewind counts as its end. */
+function endOfFinishedTurns({ seq, lastTurn, rewinds }: AgentState): number {
+  return Math.max(lastTurn?.seq ?? seq, rewinds.at(-1)?.seq ?? seq);
+}
+
 /** Everything about a child but its id. Throws, with what to do instead, when it cannot start. */
 export async function planChild(ctx: AgentContext, request: ChildRequest): Promise<Plan> {
   const { conversation, agent: parent, settings, rights, host } = ctx;
@@ -53,9 +59,10 @@ export async function planChild(ctx: AgentContext, request: ChildRequest): Promi
   const isolation = request.isolation ?? role?.isolation;
   let model = request.model || role?.model;
 
+  const hasToolLimits = lineage(conversation.state, parent).some(({ tools, deniedTools }) => tools ?? deniedTools);
   const refusal =
     (unconfined && preset === 'read-only' ? 'Shoal cannot confine it, and the rights here are read-only.' : undefined) ??
-    (!native && conversation.hasToolLimits(parent) ? "it would not keep to this role's list of tools." : undefined) ??
+    (!native && hasToolLimits ? "it would not keep to this role's list of tools." : undefined) ??
     (model && !native && !provider.capabilities.model ? 'it chooses its own model, so leave "model" out.' : undefined) ??
     provider.refuse?.({ preset, model, isolation }) ??
     (await provider.unavailable?.());
@@ -90,7 +97,7 @@ export async function planChild(ctx: AgentContext, request: ChildRequest): Promi
     deniedTools: role?.deniedTools,
     ceiling,
     unconfined,
-    fork: inherits ? { agent: parent.id, seq: request.forkAt ?? parent.lastTurn?.seq ?? parent.seq } : undefined,
+    fork: inherits ? { agent: parent.id, seq: request.forkAt ?? endOfFinishedTurns(parent) } : undefined,
     schema: request.schema,
     isolation,
   };

@@ -42,6 +42,8 @@ export interface ToolResult {
   details?: Details;
   /** For a job whose output was streamed: what to say after that output, in place of `text`. */
   ending?: string;
+  /** Who stopped the work that it reports on. A job then counts as stopped, not as failed. */
+  stoppedBy?: string;
   /** The job whose end this result hands over. */
   settles?: string;
 }

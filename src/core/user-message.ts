@@ -1,5 +1,6 @@
 import type { Draft } from '../protocol/events';
 import type { AgentState } from '../protocol/state';
+import { clip } from '../protocol/text';
 import type { Conversation } from './conversation';
 
 export interface UserMessage {
@@ -13,11 +14,8 @@ const MOST_IMAGE_BYTES = 20_000_000;
 const IMAGE_TYPES = ['image/png', 'image/jpeg', 'image/gif', 'image/webp'];
 
 /** Checks a message, and stores its images. */
-export function userMessage(
-  { harness, log }: Conversation,
-  agent: AgentState,
-  { text, attachments, images }: UserMessage,
-): Draft<'message'> {
+export function userMessage({ harness, log }: Conversation, agent: AgentState, message: string | UserMessage): Draft<'message'> {
+  const { text, attachments, images }: UserMessage = typeof message === 'string' ? { text: message } : message;
   const chars = [{ text }, ...(attachments ?? [])].reduce((sum, part) => sum + part.text.length, 0);
   if (!text.trim() && !attachments?.length && !images?.length) throw new Error('The message is empty.');
   if (chars > MOST_MESSAGE_CHARS)
@@ -40,4 +38,11 @@ export function userMessage(
     ...(attachments && { attachments }),
     ...(stored && { images: stored }),
   };
+}
+
+/** A parent is told, without being woken, when the user writes to a child that works for it. */
+export function noteForParent({ id, parent, label, mode }: AgentState, written: string): Draft<'message'>[] {
+  if (!parent || mode === 'detached') return [];
+  const text = `The user wrote to subagent ${id} (${label}): ${clip(written, 2000)}`;
+  return [{ type: 'message', agent: parent, kind: 'context', from: id, wake: 'never', text }];
 }

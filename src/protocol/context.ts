@@ -33,8 +33,10 @@ export function frame({
   attachments = [],
 }: Pick<EventOf<'message'>, 'kind' | 'from' | 'text' | 'attachments'>): string {
   const body = [text, ...attachments.map((attachment) => attachment.text)].join('\n\n');
-  if (kind === 'agent') return `<message from="${from}">\n${body}\n</message>`;
-  return kind === 'notice' || kind === 'context' ? `<${kind}>\n${body}\n</${kind}>` : body;
+  if (kind === 'user' || kind === 'brief') return body;
+  const tag = kind === 'agent' ? 'message' : kind;
+  // What follows the block reads as the user's words, so a child's or a command's output must not be able to close it.
+  return `<${tag}${kind === 'agent' ? ` from="${from}"` : ''}>\n${body.replaceAll(`</${tag}>`, `<\\/${tag}>`)}\n</${tag}>`;
 }
 
 /** A step joins `messages` only with all its results, so the messages make a valid request after any event. */
@@ -64,6 +66,9 @@ export class Context {
         return this.#deliver(event);
       case 'compacted':
         return this.#compact(event);
+      case 'rewound':
+        this.#step = undefined;
+        return;
       case 'step':
         this.#step = { text: '', reasoning: '', calls: new Map(), results: new Map() };
         return;

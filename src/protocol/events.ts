@@ -18,6 +18,9 @@ const toolCall = z.object({ id: text, name: text, args: text });
 
 const toolSpec = z.object({ name: text, description: text, parameters: jsonObject });
 
+/** `notice` reports a child's or a job's end; `context` is the harness speaking. */
+const messageKind = z.enum(['user', 'brief', 'agent', 'notice', 'context']);
+
 /** Only `done` is a success. */
 const outcome = z.enum(['done', 'stopped', 'failed', 'cut-off', 'empty']);
 
@@ -112,8 +115,7 @@ export const eventSchema = z.discriminatedUnion('type', [
   agentEvent('configured', { model: text.optional(), effort: text.optional() }),
   /** Lands in the agent's inbox. */
   agentEvent('message', {
-    /** `notice` reports a child's or a job's end; `context` is the harness speaking. */
-    kind: z.enum(['user', 'brief', 'agent', 'notice', 'context']),
+    kind: messageKind,
     /** The agent that wrote it, or that a notice is about. */
     from: text.optional(),
     text,
@@ -184,8 +186,11 @@ export const eventSchema = z.discriminatedUnion('type', [
   agentEvent('stop', { scope: z.enum(['turn', 'subtree']), by: text }),
   /** Context before `before` is replaced by the summary or, without one, loses its tool output. */
   agentEvent('compacted', { before: seq, summary: text.optional() }),
-  /** The agent forgets its own events from `to` on. */
-  agentEvent('rewound', { to: seq }),
+  /** The agent forgets its own events from `to` on, and its inbox then holds the `unread` messages. */
+  agentEvent('rewound', {
+    to: seq,
+    unread: z.array(z.object({ seq, kind: messageKind, job: text.optional(), section: text.optional() })),
+  }),
 
   agentEvent('asked', { call: seq.optional(), ask: askSchema }),
   agentEvent('answered', { request: seq, answer }),

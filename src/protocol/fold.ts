@@ -98,6 +98,8 @@ function applyToAgent(state: ConversationState, agent: AgentState, event: AgentE
     case 'step-end':
       agent.streaming = undefined;
       agent.answered &&= event.finish;
+      // A lead stays with the first model that answers it, whatever becomes of the default.
+      if (event.finish) agent.model ||= agent.lastStep?.model;
       if (!event.usage) return;
       agent.contextTokens = event.usage.input + event.usage.output;
       return spend(state, agent, event.usage, event.cost);
@@ -134,7 +136,7 @@ function applyToAgent(state: ConversationState, agent: AgentState, event: AgentE
       return mute(agent, (mail) => event.scope === 'subtree' || mail.kind === 'notice');
     case 'rewound':
       agent.rewinds.push(event);
-      agent.inbox = agent.inbox.filter((mail) => mail.kind === 'notice' || mail.seq < event.to);
+      agent.inbox = event.unread.map((mail) => ({ ...mail, wake: 'never' }));
       agent.contextTokens = 0;
       return;
     case 'compacted':
@@ -169,6 +171,7 @@ function addAgent(state: ConversationState, event: EventOf<'agent'>): void {
   if (!parent) return;
   parent.children.push(agent.id);
   state.budget.agents++;
+  count(state.batchSizes, agent.batch, 1);
   if (agent.mode === 'continuable') count(state.batches, agent.batch, 1);
   if (agent.call === undefined) return;
   const siblings = state.started.get(agent.call);
@@ -217,7 +220,9 @@ function setOpen(state: ConversationState, agent: AgentState, open: boolean, at:
   else agent.elapsedMs += at - agent.openedAt;
   state.open += open ? 1 : -1;
   const parent = parentOf(state, agent);
-  if (parent && agent.mode !== 'detached') hold(state, parent, open ? 1 : -1);
+  if (!parent || agent.mode === 'detached') return;
+  parent.working[open ? 'add' : 'delete'](agent.id);
+  hold(state, parent, open ? 1 : -1);
 }
 
 function hold(state: ConversationState, agent: AgentState, change: number): void {

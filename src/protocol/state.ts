@@ -23,6 +23,8 @@ export interface AgentState extends AgentSpec {
   endedAt?: number;
   depth: number;
   children: string[];
+  /** Its open children, without those that the user started. */
+  working: Set<string>;
   /** Its events' numbers, in order. */
   events: number[];
   rewinds: EventOf<'rewound'>[];
@@ -97,6 +99,8 @@ export interface ConversationState {
   started: Map<number, string[]>;
   /** How many members of each batch have not ended. */
   batches: Map<number, number>;
+  /** How many children each batch has started. */
+  batchSizes: Map<number, number>;
   jobs: Map<string, JobState>;
   runs: Map<number, Run>;
   requests: Map<number, EventOf<'asked'>>;
@@ -124,6 +128,7 @@ export function emptyState(): ConversationState {
     open: 0,
     started: new Map(),
     batches: new Map(),
+    batchSizes: new Map(),
     jobs: new Map(),
     runs: new Map(),
     requests: new Map(),
@@ -140,6 +145,7 @@ export function newAgent({ type: _type, more: _more, agent: id, at, ...spec }: E
     createdAt: at,
     depth,
     children: [],
+    working: new Set(),
     events: [],
     rewinds: [],
     inbox: [],

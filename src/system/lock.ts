@@ -50,14 +50,18 @@ function ownerOf(path: string): Owner | undefined {
   }
 }
 
+function lockNumbers(dir: string): number[] {
+  return readdirSync(dir)
+    .flatMap((name) => /^lock\.(\d+)$/.exec(name)?.[1] ?? [])
+    .map(Number);
+}
+
 /**
  * Takes a folder's lock, at once if its owner is dead, and returns the release.
  * Each taker creates the next numbered file, so of two that find the same dead owner only one succeeds.
  */
 export function lock(dir: string): () => void {
-  const numbers = readdirSync(dir)
-    .flatMap((name) => /^lock\.(\d+)$/.exec(name)?.[1] ?? [])
-    .map(Number);
+  const numbers = lockNumbers(dir);
   const latest = Math.max(0, ...numbers);
   const held = join(dir, `lock.${latest}`);
   const owner = ownerOf(held);
@@ -79,6 +83,8 @@ export function lock(dir: string): () => void {
   } finally {
     rmSync(draft, { force: true });
   }
+  // The name was free because others have since taken it, gone past it and cleared it away.
+  if (lockNumbers(dir).some((number) => number > latest + 1)) return lock(dir);
   for (const number of numbers) if (number < latest) rmSync(join(dir, `lock.${number}`), { force: true });
   // Emptied and not removed, so that the numbers only rise.
   return () => writeFileSync(mine, '');

@@ -31,6 +31,8 @@ export class JsonlFile implements LogFile {
   offsets = [0];
   /** Bytes after the last whole event, which the next write replaces. */
   torn = false;
+  /** The last event lacks its line break, which the next write supplies. */
+  unterminated = false;
   #fd?: number;
   #unlock?: () => void;
   #closed = false;
@@ -61,12 +63,12 @@ export class JsonlFile implements LogFile {
   append(events: readonly Event[]): void {
     const fd = this.attach();
     let end = this.offsets.at(-1) ?? 0;
-    const lines = events.map((event) => `${JSON.stringify(event)}\n`);
+    const lines = events.map((event, k) => `${k === 0 && this.unterminated ? '\n' : ''}${JSON.stringify(event)}\n`);
     const bytes = Buffer.from(lines.join(''));
     if (this.torn) ftruncateSync(fd, end);
     this.torn = true;
     for (let written = 0; written < bytes.length;) written += writeSync(fd, bytes, written);
-    this.torn = false;
+    this.torn = this.unterminated = false;
     for (const line of lines) this.offsets.push((end += lines.length === 1 ? bytes.length : Buffer.byteLength(line)));
   }
 

@@ -23,16 +23,47 @@ function parse(line: string, seq: number): Event {
   return json as Event;
 }
 
+function isJson(text: string): boolean {
+  try {
+    JSON.parse(text);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+export interface Extent {
+  /** Where each event starts, and then where the last one ends. */
+  offsets: number[];
+  /** Bytes follow the last whole group. */
+  torn: boolean;
+  /** The last event lacks its line break. */
+  unterminated: boolean;
+}
+
 /**
- * Replays a log, and returns where each event starts and the last one ends. What a crash left unfinished at the end is passed over:
- * a torn line, or part of a group. Damage anywhere else is an error, and the file is never changed.
+ * Replays a log. What a crash left unfinished at the end is passed over: a torn line, or part of a group.
+ * Damage anywhere else is an error, and the file is never changed.
  */
-export async function readLog(path: string, replay: (event: Event) => void): Promise<{ offsets: number[]; torn: boolean }> {
+export async function readLog(path: string, replay: (event: Event) => void): Promise<Extent> {
   const offsets = [0];
   let group: Event[] = [];
   let parts: Buffer[] = [];
   let position = 0;
   let lineNumber = 0;
+  let unterminated = false;
+  const take = (line: string, end: number): void => {
+    lineNumber++;
+    // An editor may have added a BOM or blank lines; `trim` takes both off.
+    const text = line.trim();
+    if (!text) return;
+    const event = parse(text, offsets.length);
+    offsets.push(end);
+    group.push(event);
+    if (event.more) return;
+    group.forEach((each) => replay(each));
+    group = [];
+  };
   try {
     for await (const chunk of createReadStream(path, { highWaterMark: CHUNK_BYTES }) as AsyncIterable<Buffer>) {
       let start = 0;
@@ -41,19 +72,16 @@ export async function readLog(path: string, replay: (event: Event) => void): Pro
           ? Buffer.concat([...parts, chunk.subarray(start, end)]).toString()
           : chunk.toString('utf8', start, end);
         parts = [];
-        lineNumber++;
-        // An editor may have added a BOM or blank lines; `trim` takes both off.
-        const text = line.trim();
-        if (!text) continue;
-        const event = parse(text, offsets.length);
-        offsets.push(position + end + 1);
-        group.push(event);
-        if (event.more) continue;
-        group.forEach((each) => replay(each));
-        group = [];
+        take(line, position + end + 1);
       }
       parts.push(chunk.subarray(start));
       position += chunk.length;
+    }
+    // It may also have dropped the last line break. No part of an event is JSON by itself.
+    const rest = Buffer.concat(parts).toString().trim();
+    if (isJson(rest)) {
+      take(rest, position);
+      unterminated = group.length === 0;
     }
   } catch (error) {
     if (error instanceof NewerFormat || lineNumber === 0) throw error;
@@ -61,5 +89,5 @@ export async function readLog(path: string, replay: (event: Event) => void): Pro
   }
   offsets.length -= group.length;
   if (offsets.length === 1) throw new Error(`${path} holds no conversation. It has not been changed.`);
-  return { offsets, torn: position > (offsets.at(-1) ?? 0) };
+  return { offsets, torn: position > (offsets.at(-1) ?? 0), unterminated };
 }

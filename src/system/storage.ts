@@ -8,11 +8,13 @@ import type { ConversationSummary, LogFile, Storage } from '../core/storage';
 import type { Event } from '../protocol/events';
 import { apply } from '../protocol/fold';
 import { emptyState } from '../protocol/state';
-import { ifMissing } from './errors';
+import { codeOf, ifMissing } from './errors';
 import { lock } from './lock';
 import { JsonlFile, LOG_NAME, SUMMARY_NAME } from './log-file';
 
 const SUMMARIES_PER_BREATH = 200;
+
+const isFull = (error: unknown): boolean => ['ENOSPC', 'EDQUOT', 'EFBIG'].includes(codeOf(error) ?? '');
 
 /** `<data folder>/conversations/<workspace>/<id>/`, so that listing reads only one workspace's conversations. */
 export class FileStorage implements Storage {
@@ -33,7 +35,10 @@ export class FileStorage implements Storage {
       return Object.assign(file, await readLog(path, replay));
     } catch (error) {
       await file.close();
-      throw error;
+      if (!isFull(error)) throw error;
+      throw new Error(`There is no room to lock ${file.dir}. Nothing is lost: free some space, then open it again.`, {
+        cause: error,
+      });
     }
   }
 
@@ -51,7 +56,12 @@ export class FileStorage implements Storage {
   async delete(id: string): Promise<void> {
     const dir = this.#dir(id);
     if (!existsSync(dir)) return;
-    lock(dir);
+    try {
+      lock(dir);
+    } catch (error) {
+      // Nobody holds it, and deleting is how room is made.
+      if (!isFull(error)) throw error;
+    }
     for (const folder of [this.#temp(id), dir]) await rm(folder, { recursive: true, force: true, maxRetries: 3 });
   }
 

@@ -1,4 +1,4 @@
-import { writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { assetPath } from '../../src/system/assets';
@@ -148,4 +148,29 @@ test("on a terminal it puts a child's approval and question to the user", async 
     terminal.stdin!.write(questions().at(-1)![1] === 'asks' ? '2\n' : 'y\n');
   }
   expect(await ended).toMatchObject({ code: 0, stdout: expect.stringMatching(/SECRET=1[^]*\|.*blue/) });
+});
+
+test('when the log can grow no more it exits 1 with the reason, and --continue finishes the work', async () => {
+  const start = call('subagent', { description: 'A', prompt: '[[A]] Work.', run_in_background: false });
+  const world = await useWorld(
+    byTag({ lead: [start, ({ results }) => `Got ${results[0]!.length > 15_000}.`], A: ['word '.repeat(3900)] }),
+  );
+  // In blocks of 512 bytes: room for the prompt and the child's answer, but not for its result too.
+  const limited = ['sh', '-c', 'ulimit -f 80 && exec "$@"', 'sh', process.execPath, assetPath('cli.js'), 'run', 'Go.'];
+  const full = await startProgram(limited, world).ended;
+  expect([full.code, full.stdout]).toEqual([1, '']);
+  expect(full.stderr).toMatch(/cannot write to .*EFBIG[^]*--continue/);
+  expect(await runCli(['run', '--continue'], world)).toMatchObject({ code: 0, stdout: 'Got true.\n' });
+  expect(world.model.from('A')).toHaveLength(1);
+});
+
+test.each([400, 401, 500])('a key that the server quotes in a %i reaches neither the log nor the terminal', async (status) => {
+  const world = await useWorld(({ headers }) =>
+    fail(status, `Bad request with ${headers.authorization}`, { headers: { 'retry-after': '0' } }),
+  );
+  const { stdout, stderr } = await runCli(['run', '--json', 'Go.'], world);
+  const stored = readdirSync(world.dataDir, { recursive: true, encoding: 'utf8' }).filter((path) => /\.jsonl?$/.test(path));
+  const seen = [stdout, stderr, ...stored.map((path) => readFileSync(join(world.dataDir, path), 'utf8'))].join();
+  expect(seen).toContain('Bad request with Bearer [key]');
+  expect(seen).not.toContain(world.model.apiKey);
 });

@@ -139,12 +139,16 @@ test('a damaged log and a newer format are refused with the reason, and left as 
   }
 });
 
-test('a log that an editor saved with a BOM, CRLF and blank lines still opens and goes on', async () => {
+test('a log that an editor saved with a BOM, CRLF, blank lines and no last line break still opens and goes on', async () => {
   const { conversation, newHarness, model } = await useHarness(() => 'Héllo.');
   await conversation.run('Hi.');
   await conversation.close();
-  writeFileSync(logOf(conversation), `\uFEFF${readFileSync(logOf(conversation), 'utf8').replaceAll('\n', '\r\n\r\n')}`);
-  await (await newHarness().open(conversation.id)).run('Again.');
+  writeFileSync(logOf(conversation), `\uFEFF${readFileSync(logOf(conversation), 'utf8').replaceAll('\n', '\r\n\r\n').trim()}`);
+  const reopened = await newHarness().open(conversation.id);
+  expect(reopened.state.seq).toBe(conversation.state.seq);
+  await reopened.run('Again.');
+  await reopened.close();
+  expect((await newHarness().open(conversation.id)).state.seq).toBe(reopened.state.seq);
   expect(model.requests[1]!.text).toMatch(/Hi\.\nHéllo\.\nAgain\.$/);
 });
 

@@ -75,3 +75,24 @@ test('the tool list changes only between turns', async () => {
   await conversation.run('Again.');
   expect(model.requests.map(({ tools }) => tools.includes('probe'))).toEqual([false, false, true]);
 });
+
+test('an async plugin is waited for, and its failure is reported', async () => {
+  const folder = useFolder({
+    'late.mjs': `export default async (ctx) => { await new Promise((go) => setTimeout(go, 50)); ctx.roles.register({ name: 'late', description: 'Came late.', prompt: '' }); };`,
+    'bad.mjs': `export default async () => { throw new Error('Oops'); };`,
+  });
+  const { conversation, model, warnings } = await useHarness(() => 'Hello.', {
+    settings: { plugins: { late: join(folder, 'late.mjs'), bad: join(folder, 'bad.mjs') } },
+  });
+  await conversation.run('Hi.');
+  expect(model.requests[0]!.text).toContain('Came late.');
+  expect(warnings).toEqual(['The plugin "bad" failed to load: Oops']);
+});
+
+test.each([undefined, null, { text: 5 }])('a tool that returns %j fails its call, and the turn goes on', async (returned) => {
+  const { plugins } = probe({ run: () => Promise.resolve(returned as never) });
+  const { conversation } = await useHarness(byTag({ lead: [call('probe', { name: 'x' }), ({ results }) => results[0]!] }), {
+    plugins,
+  });
+  expect((await conversation.run('Go.')).text).toMatch(/^Error: probe ran, but its plugin returned neither/);
+});

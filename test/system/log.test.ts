@@ -1,9 +1,9 @@
 import { spawnSync } from 'node:child_process';
-import { readFileSync, truncateSync, writeFileSync } from 'node:fs';
+import { linkSync, readFileSync, truncateSync, writeFileSync } from 'node:fs';
 import { hostname, uptime } from 'node:os';
 import { join } from 'node:path';
 import fc from 'fast-check';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { Locked } from '../../src/core/storage';
 import type { Event } from '../../src/protocol/events';
 import { apply } from '../../src/protocol/fold';
@@ -12,6 +12,12 @@ import { lock } from '../../src/system/lock';
 import { JsonlFile, LOG_NAME } from '../../src/system/log-file';
 import { readLog } from '../../src/system/log-reader';
 import { useFolder } from '../support/fixtures';
+import { useHarness } from '../support/harness';
+
+vi.mock('node:fs', async (original) => {
+  const fs = await original<typeof import('node:fs')>();
+  return { ...fs, linkSync: vi.fn(fs.linkSync) };
+});
 
 const groups = fc.array(fc.array(fc.string({ unit: 'binary', maxLength: 30 }), { minLength: 1, maxLength: 3 }), { maxLength: 6 });
 
@@ -35,10 +41,12 @@ test('a log cut at any byte gives its whole groups, and can be written on', asyn
     const { all, ends, dir, path } = await written(titles);
     const size = ends[0]! + (cut % (ends.at(-1)! - ends[0]! + 1));
     truncateSync(path, size);
-    const kept = all.filter((_, k) => ends[k]! <= size).flat();
+    // A group that lacks only its last line break is whole.
+    const kept = all.filter((_, k) => ends[k]! - 1 <= size).flat();
     const file = Object.assign(new JsonlFile(dir, ''), await readLog(path, () => undefined));
     const next: Event = { type: 'budget', seq: kept.length + 1, at: 0 };
     file.append([next]);
+    expect([...kept, next].map(({ seq }) => file.read(seq))).toEqual([...kept, next]);
     await file.close();
     const read: Event[] = [];
     await readLog(path, (event) => read.push(event));
@@ -60,6 +68,32 @@ test('a log with any bytes changed either opens or names the trouble, and is nev
     expect(readFileSync(path)).toEqual(bytes);
   });
   await fc.assert(property, { seed: 2, numRuns: 200 });
+});
+
+test('a lock is not won by a process that stalled while others took it in turn', () => {
+  const dir = useFolder();
+  vi.mocked(linkSync).mockImplementationOnce((draft, mine) => {
+    const owner = readFileSync(draft);
+    lock(dir)();
+    lock(dir)();
+    lock(dir);
+    writeFileSync(draft, owner);
+    linkSync(draft, mine);
+  });
+  expect(() => lock(dir)).toThrow(Locked);
+});
+
+test('with no room for a lock, a conversation says why it cannot open, and can still be deleted', async () => {
+  const { conversation, harness } = await useHarness(() => 'Hello.');
+  await conversation.run('Hi.');
+  await conversation.close();
+  const full = () => {
+    throw Object.assign(new Error('no space left on device'), { code: 'ENOSPC' });
+  };
+  vi.mocked(linkSync).mockImplementationOnce(full).mockImplementationOnce(full);
+  await expect(harness.open(conversation.id)).rejects.toThrow('free some space');
+  await harness.delete(conversation.id);
+  expect(await harness.list()).toEqual([]);
 });
 
 test('a lock is refused while held, and taken at once when released or when its owner is dead', () => {

@@ -45,6 +45,7 @@ async function output(
 const jobOutput = defineTool({
   name: 'job_output',
   description: "A job's new output and status. wait blocks until it ends or timeout_ms passes.",
+  guidance: 'A background command may die when you finish: if you need its result, wait for it with job_output.',
   effect: 'none',
   input: outputInput,
   run: output,
