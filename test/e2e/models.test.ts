@@ -1,3 +1,4 @@
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { useEditor, type Editor } from '../support/editor';
@@ -88,4 +89,34 @@ test('a wrong key pauses until it is fixed, and a fan-out runs on a model from a
   expect(await chat.row(undefined, 'done').count()).toBe(2);
   expect(model.requests).toHaveLength(1);
   await editor.screenshot('models editor model');
+});
+
+test('failures of a model from another extension are told apart, and its work resumes after a reload', async () => {
+  const editor = await useEditor({
+    settings: { 'shoal.model': 'scripted/perch' },
+    extensions: [join(import.meta.dirname, 'lm-provider')],
+  });
+  let chat = await chatPage(editor);
+  await chat.send(`Fail: rate ${'padding '.repeat(1000)}`);
+  await chat.answer('Past rate.').waitFor();
+  await chat.send('Fail: long');
+  await chat.answer('Past long, summarised.').waitFor();
+  await chat.part('compacted').waitFor();
+  await chat.send('Fail: quota');
+  await chat.decide('monthly allowance', /Try again/i);
+  await chat.answer('Past quota').waitFor();
+  await chat.send('Fail: bad');
+  await chat.part('ending', 'model is not supported').waitFor();
+  await chat.send('Fail: consent');
+  await chat.part('ending', 'Manage Language Model Access').waitFor();
+  await editor.screenshot('models editor failures');
+
+  await chat.send('Hang');
+  await chat.part('working').waitFor();
+  writeFileSync(join(editor.workspace, 'late'), '');
+  await editor.reload();
+  chat = await chatPage(editor);
+  await chat.button('Resume').click();
+  await editor.command('scripted.offer');
+  await chat.answer('Back again.').waitFor();
 });

@@ -90,7 +90,10 @@ async function connect({ host }: Session, server: Endpoint): Promise<{ key?: Key
     const key = typed ? { value: typed } : known;
     const listed = await withProgress(vscode.l10n.t('Listing the models of {0}', server.label), async (cancel) => {
       const client = await Client.create(server, key, true);
-      return readCatalogue(await client.listModels(AbortSignal.any([cancel, AbortSignal.timeout(LISTING_TIMEOUT_MS)])));
+      // Not `AbortSignal.timeout`: Node may collect one that only `any` refers to.
+      const timeout = new AbortController();
+      const timer = setTimeout(() => timeout.abort(), LISTING_TIMEOUT_MS);
+      return readCatalogue(await client.listModels(AbortSignal.any([cancel, timeout.signal])).finally(() => clearTimeout(timer)));
     });
     if (!(listed instanceof Error)) return { key, typed, listed };
     const refused = listed instanceof ModelError && listed.kind === 'key';
