@@ -116,7 +116,7 @@ test('failures of a model from another extension are told apart, and its work re
   writeFileSync(join(editor.workspace, 'late'), '');
   await editor.reload();
   chat = await chatPage(editor);
-  await chat.button('Resume').click();
   await editor.command('scripted.offer');
+  await chat.button('Resume').click();
   await chat.answer('Back again.').waitFor();
 });

@@ -12,7 +12,7 @@ import { inform, withoutIcons } from '../messages';
 import type { Session } from '../session';
 import { readSettings, updateEntries } from '../settings/configuration';
 import { choose, chooseModel, describeModel } from './choose';
-import { EDITOR_SERVER } from './editor-models';
+import { EDITOR_SERVER, refreshEditorModels } from './editor-models';
 import { askForKey } from './set-key';
 
 type Place = Pick<Profile, 'preset' | 'baseUrl'>;
@@ -141,6 +141,7 @@ async function test(endpoint: Endpoint, key: Key | undefined): Promise<void> {
 
 async function walk(session: Session): Promise<void> {
   const { harness, context } = session;
+  await refreshEditorModels();
   const editorModels = harness.models.list().filter(({ server }) => server.startsWith(EDITOR_SERVER));
   const place = await askPlace(editorModels.length > 0);
   if (!place) return chooseModel(session, undefined, editorModels);

@@ -5,7 +5,7 @@ import { formatTokens } from '../../protocol/text';
 import { EndpointModel } from '../../system/models/endpoint-model';
 import { inform, withoutIcons } from '../messages';
 import type { Session, Target } from '../session';
-import { EDITOR_SERVER } from './editor-models';
+import { EDITOR_SERVER, refreshEditorModels } from './editor-models';
 
 const tick = (chosen: boolean): vscode.ThemeIcon => new vscode.ThemeIcon(chosen ? 'check' : 'blank');
 
@@ -40,9 +40,11 @@ function serverLabel(model: Model): string {
   return model instanceof EndpointModel ? model.endpoint.label : model.server.replace(EDITOR_SERVER, 'VS Code: ');
 }
 
-export async function chooseModel(session: Session, target?: Target, among = session.harness.models.list()): Promise<void> {
+export async function chooseModel(session: Session, target?: Target, only?: Model[]): Promise<void> {
   const agent = targetAgent(session, target);
   if (!agent) return;
+  if (!only) await refreshEditorModels();
+  const among = only ?? session.harness.models.list();
   const current = session.harness.findModel(agent.model);
   const items: (vscode.QuickPickItem & { model?: Model; ready?: boolean })[] = [];
   for (const server of new Set(among.map(serverLabel))) {
