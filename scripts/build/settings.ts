@@ -5,6 +5,14 @@ import { isOpenToWorkspace } from '../../src/vscode/settings/resolve';
 
 type Schema = z.core.JSONSchema.JSONSchema;
 
+/** The Settings editor shows these first, and the rest in the schema's order. */
+const FIRST = ['model', 'effort', 'models', 'permissions', 'limits', 'maxDepth', 'subagent', 'ralph', 'tools', 'otherTools'];
+
+function rank(key: string): number {
+  const place = FIRST.findIndex((group) => `${key}.`.startsWith(`${group}.`));
+  return place < 0 ? FIRST.length : place;
+}
+
 /** A group such as `limits` becomes one setting for each of its members. */
 function flatten(schema: Schema, prefix = ''): [string, Schema][] {
   return Object.entries((schema.properties ?? {}) as Record<string, Schema>).flatMap(([name, member]) =>
@@ -34,7 +42,9 @@ export function describeSettings(): { properties: Record<string, unknown>; texts
       if (JSON.stringify(jsonSchema.propertyNames) === '{"type":"string"}') delete jsonSchema.propertyNames;
     },
   });
-  const settings = [...flatten(schema).filter(([key]) => key !== 'tools'), ...toolSwitches()];
+  const settings = [...flatten(schema).filter(([key]) => key !== 'tools'), ...toolSwitches()].sort(
+    ([a], [b]) => rank(a) - rank(b),
+  );
   const texts: Record<string, string> = {};
   const keys = new Map<string, string>();
   /** Moves descriptions, nested ones too, into `texts`. Equal texts share a key, and so a translation. */

@@ -1,5 +1,5 @@
 import { existsSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { expect, test, vi } from 'vitest';
 import { type Editor, useEditor } from '../support/editor';
 import { useFolder, useModel } from '../support/fixtures';
@@ -47,8 +47,8 @@ test('with no folder and a misspelt setting, each gets a message and the convers
 
   await openWalkthrough(editor, 'Watch and steer');
   await editor.screenshot('walkthrough');
-  await editor.palette('Shoal: Open Settings');
-  await editor.page.locator('.settings-editor').getByText('What agents may do without asking.').waitFor({ state: 'attached' });
+  await editor.command('shoal.openSettings');
+  await editor.page.locator('.settings-editor').getByText('What agents may do without asking.').waitFor();
   await editor.screenshot('settings');
 });
 
@@ -63,6 +63,8 @@ test('every folder of a multi-root workspace can be read and written without ask
   const open = editor.page.waitForEvent('framenavigated', (frame) => frame.url().includes('two.code-workspace'));
   await editor.evaluate((vscode, path) => void vscode.commands.executeCommand('vscode.openFolder', vscode.Uri.file(path)), file);
   await open;
+  // A window opens a new workspace file before it has read the folders in it.
+  await editor.treeItem(basename(second)).first().waitFor();
   await editor.send('Use both');
   await editor.chat.getByText('Both done.').waitFor();
   expect(model.requests[0]!.text).toContain(second);

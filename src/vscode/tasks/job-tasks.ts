@@ -22,6 +22,15 @@ function wouldSaveEditors(): boolean {
   return saves && documents.some(({ isDirty, isUntitled }) => isDirty && !isUntitled);
 }
 
+/** A task's terminal appears, and takes its name, a little after the task has started. */
+async function terminalNamed(name: string): Promise<vscode.Terminal | undefined> {
+  for (let tries = 0; tries < 50; tries++, await sleep(100)) {
+    const terminal = vscode.window.terminals.find((each) => each.name === name);
+    if (terminal) return terminal;
+  }
+  return undefined;
+}
+
 /** Shows running jobs as VS Code tasks. */
 export class JobTasks implements vscode.Disposable {
   /** The jobs that hold a task's terminal, by the `job` of the task's definition. */
@@ -63,7 +72,7 @@ export class JobTasks implements vscode.Disposable {
       return;
     }
     const name = nameOf(job);
-    const known = this.#tasks.has(key) ? vscode.window.terminals.find((each) => each.name === name) : this.#viewers.get(job);
+    const known = this.#tasks.has(key) ? await terminalNamed(name) : this.#viewers.get(job);
     if (known && !known.exitStatus) return known.show();
     const pty = new JobTerminal(conversation, job, { interrupt: () => kill(conversation, job) });
     const viewer = vscode.window.createTerminal({ name, pty, isTransient: true });
