@@ -4,7 +4,7 @@ import { expect, test, vi } from 'vitest';
 import { commitAll, git, uniqueSleep } from '../shell/support';
 import { useEditor } from '../support/editor';
 import { useModel } from '../support/fixtures';
-import { byTag, call } from '../support/model';
+import { byTag, call, gate, hold } from '../support/model';
 import { chatPage } from './chat-page';
 
 const check = (name: string, expected: number) =>
@@ -98,6 +98,60 @@ test('two children fix a project in the sandbox, with one escalation approved an
     await expect.poll(sleep.count, { timeout: 5000 }).toBe(0);
     await expect(fetch(url)).rejects.toThrow('fetch failed');
   });
+});
+
+test('with the sidebar hidden, a child, a grandchild, a workflow child and an ACP child ask at once', async () => {
+  const asking = gate();
+  const child = (description: string, more = {}) => call('subagent', { description, prompt: `[[${description}]]`, ...more });
+  const escalate = (word: string) => [[hold(asking), call('bash', { command: `echo ${word}`, escalate: 'full' })], 'Over.'];
+  const workflow = { meta: { name: 'flow', description: 'One step' }, script: `return agent('[[step]]', { label: 'step' })` };
+  const model = await useModel(
+    byTag({
+      lead: ({ step }) =>
+        step === 0
+          ? [
+              child('near'),
+              child('middle'),
+              child('remote', { agent: 'shoal' }),
+              call('workflow', { ...workflow, run_in_background: true }),
+            ]
+          : 'Waiting.',
+      middle: [child('deep', { run_in_background: false }), 'Over.'],
+      ...Object.fromEntries(['near', 'deep', 'step', 'remote'].map((tag) => [tag, escalate(tag)])),
+    }),
+  );
+  const editor = await useEditor({ model, settings: { 'shoal.tools.workflow': true } });
+  await (await chatPage(editor)).send('Go');
+  await model.waitFor(({ tag }) => tag === 'near');
+  await editor.command('workbench.action.closeSidebar');
+  asking.open();
+
+  const badge = (count: string) =>
+    editor.page
+      .locator('.activitybar')
+      .getByRole('tab', { name: /^Shoal/ })
+      .getByText(count);
+  await badge('4').waitFor({ timeout: 60_000 });
+  await editor
+    .toast(/wants to run/)
+    .first()
+    .waitFor();
+  await editor.screenshot('shell-four-hidden');
+  await editor.command('notifications.clearAll');
+  const chat = await chatPage(editor);
+  for (const name of ['near', 'deep', 'step', 'remote']) await chat.request(`${name} wants to`).waitFor();
+  await editor.screenshot('shell-four', 'sidebar');
+
+  await chat.refuse('deep wants to', 'Not today');
+  expect((await model.waitFor(({ tag, step }) => tag === 'deep' && step === 1)).results[0]).toContain('Not today');
+  await badge('3').waitFor();
+  await chat.button('Interrupt near').click();
+  await chat.request('near wants to').waitFor({ state: 'detached' });
+  await badge('2').waitFor();
+  for (const name of ['step', 'remote']) {
+    await chat.decide(`${name} wants to`, 'Allow');
+    expect((await model.waitFor(({ tag, step }) => tag === name && step === 1)).results).toEqual([`${name}\n[exit code 0]`]);
+  }
 });
 
 test('an MCP server takes consent and a secret input, and approvals can be reviewed and removed', async () => {
