@@ -77,12 +77,9 @@ export async function compact(ctx: AgentContext, fit: Fit, forced?: 'overflow' |
   // While it still fits, a request that is mostly one new message is better sent whole.
   const gain = messagesTokens(old.filter(({ seq }) => seq < unread)) - standing;
   if (old.length === 0 || (!forced && used <= room && gain < RECENT * room)) return false;
-  const rewinds = agent.rewinds.length;
   const { summarise } = await import('./summary');
   const share = keepsUnread || forced === 'manual' ? SUMMARY : SUMMARY + RECENT;
   const summary = await summarise(ctx, old, { window, tokens: Math.max(LEAST_ROOM / 2, share * room) });
-  // The user has edited a message meanwhile, and the summary would bring back what that undid.
-  if (agent.rewinds.length > rewinds) return false;
   conversation.log.append({ type: 'compacted', agent: agent.id, before: cut, summary });
   return true;
 }

@@ -62,7 +62,8 @@ async function attempt(ctx: AgentContext, model: Model, request: Request, sink: 
     seconds,
     conversation.harness.limiter(model.server),
     (note) => conversation.activity(agent.id)?.setNote(note),
-    () => cancel.abort(new ModelError('transient', `The reply stalled: nothing came for ${seconds} s (stallSeconds).`)),
+    // The silence has been wait enough, so there is no backoff.
+    () => cancel.abort(new ModelError('transient', `The reply stalled: nothing came for ${seconds} s (stallSeconds).`, 0)),
   );
   let characters = 0;
   let blank = true;

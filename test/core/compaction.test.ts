@@ -210,11 +210,11 @@ test('a message that is edited during a summary does not come back with it', asy
   const over = gate();
   const { conversation, model, eventsOf } = await useNotes(summarising(() => 'Fine.', [hold(over), 'NOTES']));
   await conversation.run('Delete the perch.');
-  const compacted = conversation.compact();
+  const compacted = conversation.compact().catch(() => false);
   await model.waitFor(({ tools }) => tools.length === 0);
   await conversation.resend(eventsOf('message').find(({ kind }) => kind === 'user')!.seq, 'Feed the pike.');
   over.open();
-  await compacted;
+  expect(await compacted).toBe(false);
   await conversation.idle();
   expect(model.requests.at(-1)!.text).toContain('pike');
   expect(model.requests.at(-1)!.text).not.toContain('perch');

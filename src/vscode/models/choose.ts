@@ -20,12 +20,6 @@ function targetAgent({ conversation, harness }: Session, target?: Target): Agent
 export async function choose(session: Session, choice: { model: string } | { effort: string }, agent = LEAD): Promise<void> {
   session.conversation.setModel(choice, agent);
   if (agent !== LEAD) return;
-  // Other conversations that follow the default must not change server in the middle of their work.
-  for (const other of session.harness.conversations()) {
-    const { model, lastStep } = other.lead;
-    const follows = 'model' in choice && !model && !other.log.suspended;
-    if (follows && lastStep && session.harness.models.get(lastStep.model)) other.setModel({ model: lastStep.model });
-  }
   for (const [key, value] of Object.entries(choice))
     await vscode.workspace.getConfiguration('shoal').update(key, value || undefined, vscode.ConfigurationTarget.Global);
 }

@@ -127,6 +127,18 @@ test('a child runs on another server with its own key, also after a restart, and
   expect(other.requests[0]!.text).not.toContain('Values for "model"');
 });
 
+test('a reopened conversation keeps its model when the default has changed, unless the command names one', async () => {
+  const { conversation, newHarness, model, env, workspace } = await useNotes(() => 'Done.');
+  const models = { other: { baseUrl: model.baseUrl, model: 'other-id' } };
+  await conversation.run('One');
+  await conversation.close();
+  const reopened = await newHarness({ settings: { model: 'other', models } }).open(conversation.id);
+  await reopened.run('Two');
+  await reopened.close();
+  await runCli(['run', '--continue', 'Three'], { workspace, env: { ...env, SHOAL_MODEL: 'deepseek-v4-pro' } });
+  expect(model.requests.map(({ body }) => body.model)).toEqual(['deepseek-flash', 'deepseek-flash', 'deepseek-v4-pro']);
+});
+
 test('with one model, none is listed', async () => {
   const { conversation, model } = await useNotes(() => 'Done.');
   await conversation.run('Go');
