@@ -17,6 +17,11 @@ export function Failure(): VNode | null {
   );
 }
 
+/** Spinners that step together need one frame between them, and not one each. */
+function alignSpinner({ animationName, target }: AnimationEvent): void {
+  if (animationName === 'spin') for (const animation of (target as Element).getAnimations()) animation.startTime = 0;
+}
+
 /** Draws a page from each view that the extension sends. */
 export function mount<View>(Page: FunctionComponent<{ view: View }>): void {
   function Root(): VNode {
@@ -25,5 +30,6 @@ export function mount<View>(Page: FunctionComponent<{ view: View }>): void {
     return view === undefined ? <Failure /> : <Page view={view} />;
   }
   render(<Root />, document.body);
+  document.addEventListener('animationstart', alignSpinner);
   connect();
 }
