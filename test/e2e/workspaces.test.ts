@@ -39,7 +39,9 @@ test('with no folder and a misspelt setting, each gets a message and the convers
   const settings = { 'shoal.permission': 'read-only', 'shoal.tools.bsah': false };
   const editor = await useEditor({ model, workspace: false, settings });
   await editor.openChat();
-  await editor.toast(/read-only until its settings are fixed. There is no built-in tool bsah.*Unknown setting permission/).waitFor();
+  await editor
+    .toast(/read-only until its settings are fixed. There is no built-in tool bsah.*Unknown setting permission/)
+    .waitFor();
   await editor.command('notifications.clearAll');
   await editor.send('Read');
   await editor.chat.getByText('Still here.').waitFor();
