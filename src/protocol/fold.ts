@@ -1,6 +1,7 @@
 // The one place where events become state. It changes the state in place, so that a long log folds in linear time.
+import { renewBudget, spend, witnessDetails } from './accounts';
 import { applyChange } from './changes';
-import type { Details, Event, EventOf, Usage } from './events';
+import type { Event, EventOf } from './events';
 import { applyProgress } from './runs';
 import { type AgentState, type ConversationState, LEAD, type Mail, newAgent, noEvidence } from './state';
 import { oneLine } from './text';
@@ -69,8 +70,7 @@ function applyToAgent(state: ConversationState, agent: AgentState, event: AgentE
       return receive(state, agent, event);
     case 'delivered': {
       const delivered = new Set(event.messages);
-      agent.inbox = agent.inbox.filter((mail) => !delivered.has(mail.seq));
-      return;
+      return keepMail(agent, (mail) => !delivered.has(mail.seq));
     }
     case 'turn':
       agent.turn = event.seq;
@@ -112,7 +112,7 @@ function applyToAgent(state: ConversationState, agent: AgentState, event: AgentE
     }
     case 'result':
       agent.calls.delete(event.call);
-      if (event.settles) agent.inbox = agent.inbox.filter((mail) => mail.job !== event.settles);
+      if (event.settles) keepMail(agent, (mail) => mail.job !== event.settles);
       if (event.refused) for (const witness of lineage(state, agent)) witness.evidence.refusals.push(event.refused);
       return witnessDetails(state, agent, event.details);
     case 'value':
@@ -137,6 +137,7 @@ function applyToAgent(state: ConversationState, agent: AgentState, event: AgentE
     case 'rewound':
       agent.rewinds.push(event);
       agent.inbox = event.unread.map((mail) => ({ ...mail, wake: 'never' }));
+      agent.wakes.clear();
       agent.contextTokens = 0;
       return;
     case 'compacted':
@@ -182,7 +183,10 @@ function addAgent(state: ConversationState, event: EventOf<'agent'>): void {
 function receive(state: ConversationState, agent: AgentState, event: EventOf<'message'>): void {
   const { seq, kind, wake, job, section } = event;
   agent.inbox.push({ seq, kind, wake, job, section });
-  if (wake !== 'never') setOpen(state, agent, true, event.at);
+  if (wake !== 'never') {
+    agent.wakes.add(wake);
+    setOpen(state, agent, true, event.at);
+  }
   if (kind !== 'user') return;
   renewBudget(state);
   if (agent.id !== LEAD) return;
@@ -199,7 +203,7 @@ function end(state: ConversationState, agent: AgentState, { seq, at, outcome, er
   agent.value = undefined;
   agent.evidence = noEvidence();
   // A message may have come while its worktree was being merged.
-  if (agent.inbox.every((mail) => mail.wake === 'never')) setOpen(state, agent, false, at);
+  if (agent.wakes.size === 0) setOpen(state, agent, false, at);
 }
 
 function endJob(state: ConversationState, agent: AgentState, event: EventOf<'job-end'>): void {
@@ -241,29 +245,10 @@ function count(batches: Map<number, number>, batch: number | undefined, change: 
 
 function mute(agent: AgentState, matches: (mail: Mail) => boolean): void {
   for (const mail of agent.inbox) if (matches(mail)) mail.wake = 'never';
+  keepMail(agent, () => true);
 }
 
-function renewBudget(state: ConversationState): void {
-  state.budget = { agents: 0, tokens: 0, cost: 0 };
-}
-
-function spend(state: ConversationState, agent: AgentState, usage: Usage, cost: number | undefined): void {
-  for (const spent of [agent.spent, state.spent]) {
-    spent.input += usage.input;
-    spent.cached += usage.cached;
-    spent.output += usage.output;
-    spent.cost += cost ?? 0;
-    spent.unpriced ||= cost === undefined;
-  }
-  state.budget.tokens += usage.input + usage.output;
-  state.budget.cost += cost ?? 0;
-}
-
-function witnessDetails(state: ConversationState, agent: AgentState, details: Details | undefined): void {
-  if (!details) return;
-  agent.unattributed ||= details.kind === 'command' || details.files.some((file) => file.change === undefined);
-  for (const { evidence } of lineage(state, agent)) {
-    if (details.kind === 'diff') evidence.files.push(...details.files.map((file) => file.path));
-    else evidence.commands.push({ command: oneLine(details.command, 120), exitCode: details.exitCode });
-  }
+function keepMail(agent: AgentState, matches: (mail: Mail) => boolean): void {
+  agent.inbox = agent.inbox.filter(matches);
+  agent.wakes = new Set(agent.inbox.flatMap(({ wake }) => (wake === 'never' ? [] : wake)));
 }

@@ -29,6 +29,8 @@ export interface AgentState extends AgentSpec {
   events: number[];
   rewinds: EventOf<'rewound'>[];
   inbox: Mail[];
+  /** When the mail in its inbox wakes it: at once, or at the ends of these batches. */
+  wakes: Set<'now' | number>;
 
   /** It has work that has not ended. */
   open: boolean;
@@ -149,6 +151,7 @@ export function newAgent({ type: _type, more: _more, agent: id, at, ...spec }: E
     events: [],
     rewinds: [],
     inbox: [],
+    wakes: new Set(),
     open: false,
     holders: 0,
     calls: new Map(),

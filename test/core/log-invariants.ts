@@ -27,7 +27,8 @@ export function checkLog(conversation: Conversation) {
   const results = groupBy(of('result'), ({ call }) => [call]);
   for (const { seq } of of('output').filter((output) => output.call)) {
     expect(results(seq), `results of call ${seq}`).toHaveLength(1);
-    expect(state.started.get(seq)?.length ?? 0).toBeLessThan(2);
+    const keys = (state.started.get(seq) ?? []).map((id) => conversation.agent(id).key);
+    expect(new Set(keys).size).toBe(keys.length);
   }
   const notes = of('message').filter(({ kind }) => kind === 'agent');
   expect(new Set(notes.map(({ text }) => text)).size).toBe(notes.length);
@@ -35,12 +36,14 @@ export function checkLog(conversation: Conversation) {
 
   // job_output gives a result again whenever it is asked.
   const carriers = [...of('message'), ...of('result').filter(({ text }) => !text.includes('[status:'))];
-  const receipts = groupBy(carriers, ({ text }) => [...text.matchAll(/^answer-\S+$/gm)].map(([answer]) => answer));
+  // A job that is killed shows its children's progress, as "[a1] answer-…".
+  const receipts = groupBy(carriers, ({ text }) => text.match(/(?<!\] )answer-[\w-]+/g) ?? []);
   for (const ended of of('ended').filter(({ agent, outcome }) => agent !== 'lead' && outcome === 'done')) {
-    const readers = receipts(ended.text).filter(({ seq }) => seq > ended.seq);
+    const { parent, mode } = conversation.agent(ended.agent);
+    const readers = receipts(String(ended.value ?? ended.text).replace(/\.$/, '')).filter(({ seq }) => seq > ended.seq);
     expect(
       readers.map(({ agent }) => agent),
       `receipts of event ${ended.seq}`,
-    ).toEqual([conversation.agent(ended.agent).parent]);
+    ).toEqual(mode === 'detached' ? [] : [parent]);
   }
 }

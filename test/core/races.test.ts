@@ -1,8 +1,9 @@
 // A stop, a message, a close or a failure that comes while the harness waits for something else.
 import { expect, test, vi } from 'vitest';
 import type { Plugin } from '../../src/sdk';
+import { useModel } from '../support/fixtures';
 import { useHarness } from '../support/harness';
-import { byTag, call, gate, silence } from '../support/model';
+import { byTag, call, gate, hold, silence } from '../support/model';
 import { checkLog } from './log-invariants';
 import { child, occurrences, probe, statuses } from './support';
 
@@ -131,4 +132,28 @@ test('a fork that the user starts lacks a tool that was switched off after the l
   await conversation.fork({ prompt: '[[F]] Work.' });
   await conversation.idle();
   expect(model.from('F')[1]!.results[0]).toContain('There is no tool "job_list"');
+});
+
+test('20 children that end while their parent compacts are each heard once', async () => {
+  const compacting = gate();
+  const tags = Array.from({ length: 20 }, (_, k) => `C:${k}`);
+  let steps = 0;
+  const lead = () =>
+    steps++ === 0 ? tags.map((tag) => child(tag)) : steps < 12 ? ['word '.repeat(1500), call('job_list')] : 'Seen.';
+  const model = await useModel(
+    async (request) => {
+      if (request.tools.length > 0)
+        return request.text.includes('You are subagent') ? [hold(compacting), `answer-${request.tag.slice(2)}.`] : lead();
+      compacting.open();
+      await vi.waitUntil(() => conversation.lead.holders === 0, { timeout: 30_000 });
+      return 'Notes.';
+    },
+    { apiKey: null },
+  );
+  const models = { small: { baseUrl: model.baseUrl, model: 'deepseek-flash', contextWindow: 20_000 } };
+  const { conversation } = await useHarness(() => 'Unused.', { settings: { model: 'small', models } });
+  await conversation.run('Go.');
+  checkLog(conversation);
+  const { text } = model.requests.find((request) => request.text.includes('Notes.'))!;
+  expect(tags.map((_, k) => occurrences(text, `answer-${k}.`))).toEqual(tags.map(() => 1));
 });
