@@ -5,6 +5,7 @@ import { Writable } from 'node:stream';
 import {
   client,
   ndJsonStream,
+  type McpServer,
   type NewSessionRequest,
   type RequestPermissionRequest,
   type SessionUpdate,
@@ -146,7 +147,7 @@ test("starts the client's MCP servers", async () => {
   const world = await useWorld(() => 'Hello.');
   const { agent, place, prompt } = await connect(world);
   const args = [resolve('node_modules/@modelcontextprotocol/server-everything/dist/index.js')];
-  const mcpServers = [{ name: 'all', command: process.execPath, args, env: [] }];
+  const mcpServers: McpServer[] = [{ name: 'all', command: process.execPath, args, env: [] }];
   const { sessionId } = await agent.request('session/new', { ...place, mcpServers });
   const offered = () => prompt(sessionId, 'Hi').then(() => world.model.requests.at(-1)!.tools.join());
   await expect.poll(offered, { interval: 500 }).toMatch(/all_+echo/);

@@ -155,8 +155,8 @@ export class Child {
     turn.note(undefined);
     this.#running = { connection, preset, terms, unwatch: this.#watch() };
     turn.signal.throwIfAborted();
-    // The rights may have narrowed during the handshake.
-    if (this.#mustEnd()) return this.#connect(turn);
+    // The user may have changed it during the handshake.
+    if (turn.rights.preset !== preset) return this.#connect(turn);
     return resume ? (turn.resumed ? unanswered(turn) : '') : recap(turn);
   }
 
