@@ -1,6 +1,7 @@
 // Turns an agent definition, in the format of Shoal, Claude Code, Copilot, Codex or opencode, into a role.
 import { parse as parseToml, TomlError } from 'smol-toml';
 import type { PluginContext, Role } from '../../core/plugin';
+import { RESERVED_BACKENDS } from '../../protocol/backend-settings';
 import { oneLine } from '../../protocol/text';
 import type { Definition, SetupFile } from './catalogue';
 import { Unreadable } from './files';
@@ -11,7 +12,7 @@ import { namesIn, RoleRights } from './role-rights';
 type Registries = Pick<PluginContext, 'tools' | 'models' | 'subagents' | 'settings'>;
 
 /** Also while their plugins are off. */
-const BACKENDS = ['spawn', 'fork', 'acp', 'codex', 'claude-code'];
+const BACKENDS = [...RESERVED_BACKENDS, 'acp'];
 const EFFORTS = ['effort', 'reasoningeffort', 'modelreasoningeffort'];
 const USED = ['name', 'description', 'model', 'isolation', 'skills', 'mode', 'disable', 'disablemodelinvocation', ...EFFORTS];
 /** Ignoring these changes what the agent does, so it earns a warning. */
