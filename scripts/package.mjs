@@ -1,5 +1,5 @@
 // Writes the .vsix for this platform, or for another with `--target darwin-arm64`.
-import { cpSync, existsSync, readFileSync, rmSync } from 'node:fs';
+import { cpSync, existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { ensureBuilt } from './lib/fresh.mjs';
@@ -29,8 +29,15 @@ const ripgrep = `@vscode/ripgrep-${target.replace('alpine', 'linux').replace('ar
 const staged = join(root, 'dist/node_modules');
 process.once('exit', () => rmSync(staged, { recursive: true, force: true }));
 cpSync(ripgrepFolder(ripgrep), join(staged, ripgrep), { recursive: true });
+
+// An extension's page shows only pictures and links that are on the web, so its README goes without ours.
+const readme = '.cache/README.md';
+const page = readFileSync(join(root, 'README.md'), 'utf8').split('\n## Manual')[0];
+mkdirSync(join(root, '.cache'), { recursive: true });
+writeFileSync(join(root, readme), page.replace(/^!\[.*\n\n/gm, '').replace(/\[([^\]]+)\]\(docs\/[^)]+\)/g, '$1'));
+
 runBin('@vscode/vsce', 'vsce', [
   'package',
   ...['--target', target, '--out', vsixPath(target)],
-  ...['--no-dependencies', '--allow-missing-repository', '--no-rewrite-relative-links'],
+  ...['--no-dependencies', '--allow-missing-repository', '--readme-path', readme],
 ]);
