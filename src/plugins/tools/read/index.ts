@@ -5,7 +5,7 @@ import { resolvePath } from '../../../system/files/paths';
 
 const tool = defineTool({
   name: 'read',
-  description: 'Read a text file as numbered lines. offset is the first line, from 1.',
+  description: 'Read a text file as numbered lines: limit lines from line offset (1 is the first). column continues a cut line.',
   effect: 'read',
   input: z.object({
     file_path: z.string(),

@@ -7,7 +7,8 @@ const search = (): Promise<typeof import('./search')> => import('./search');
 
 const glob = defineTool({
   name: 'glob',
-  description: 'List files whose paths match a pattern such as src/**/*.ts. Skips git-ignored files.',
+  description:
+    'List files whose paths match a pattern such as src/**/*.ts, in path or the working folder. Skips git-ignored files.',
   effect: 'read',
   input: z.object({ pattern: z.string(), path: z.string().optional() }),
   access: async (input, { rights }) => [{ kind: 'read', path: (await search()).globRoot(rights, input).root }],
@@ -16,7 +17,8 @@ const glob = defineTool({
 
 const grep = defineTool({
   name: 'grep',
-  description: 'Search files with a ripgrep regex; (?i) ignores case. include is a glob such as *.ts. Skips git-ignored files.',
+  description:
+    'Search path or the working folder with a ripgrep regex; (?i) ignores case. include is a glob such as *.ts. Skips git-ignored files.',
   effect: 'read',
   input: z.object({ pattern: z.string(), path: z.string().optional(), include: z.string().optional() }),
   access: ({ path = '.' }, { rights }) => [{ kind: 'read', path: resolvePath(rights, path) }],
