@@ -44,7 +44,12 @@ export class Conversation {
     readonly state: ConversationState,
   ) {
     cutShort(state);
-    this.log = new Log(file, state, (error) => harness.host.warn(`A listener failed: ${messageOf(error)}`));
+    this.log = new Log(
+      file,
+      state,
+      (event) => harness.plugins.vet(event),
+      (error) => harness.host.warn(`A listener failed: ${messageOf(error)}`),
+    );
     this.contexts = new Contexts(this.log);
     this.scheduler = new Scheduler(this);
     this.jobs = new Jobs(this);

@@ -20,6 +20,7 @@ export class Log {
   constructor(
     readonly file: LogFile,
     readonly state: ConversationState,
+    private readonly vet: (event: Event) => void,
     failed: (error: unknown) => void,
   ) {
     this.#emitter = new Emitter(failed);
@@ -32,6 +33,7 @@ export class Log {
     const first = this.state.seq + 1;
     const at = Date.now();
     const events = drafts.map((draft, k): Event => ({ seq: first + k, at, ...draft, more: k < drafts.length - 1 || undefined }));
+    events.forEach(this.vet);
     this.#write(events);
     for (const event of events) apply(this.state, event);
     this.#tell(events);

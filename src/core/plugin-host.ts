@@ -1,5 +1,6 @@
 import { isAbsolute } from 'node:path';
 import { pathToFileURL } from 'node:url';
+import type { Event } from '../protocol/events';
 import { messageOf } from '../protocol/text';
 import type { Harness } from './harness';
 import type { Plugin, PluginContext } from './plugin';
@@ -29,6 +30,7 @@ interface Entry {
 export class PluginHost {
   readonly #entries = new Map<string, Entry>();
   #loading: Promise<unknown> = Promise.resolve();
+  #faultOf?: (json: unknown) => string | undefined;
 
   constructor(private readonly harness: Harness) {}
 
@@ -64,6 +66,12 @@ export class PluginHost {
     return this.#loading;
   }
 
+  /** No compiler has checked what an outside plugin hands over, and one malformed event would keep a log from opening. */
+  vet(event: Event): void {
+    const fault = this.#faultOf?.(JSON.parse(JSON.stringify(event)));
+    if (fault) throw new Error(`A plugin gave an invalid ${event.type} (${fault}). Fix the plugin, or switch it off.`);
+  }
+
   list(): PluginInfo[] {
     const { tools, subagents, models } = this.harness;
     return [...this.#entries].map(([name, { source, setting, error }]) => ({
@@ -91,7 +99,9 @@ export class PluginHost {
             (error: unknown) => this.#fail(name, entry, error),
           )
         : setting && entry.plugin && this.#run(name, entry, entry.plugin);
-    this.#loading = Promise.all([this.#loading, loading]);
+    const outside = entry.source !== 'built-in' || typeof setting === 'string';
+    const vetting = outside && import('../protocol/events').then(({ faultOf }) => (this.#faultOf = faultOf));
+    this.#loading = Promise.all([this.#loading, loading, vetting]);
   }
 
   #run(name: string, entry: Entry, plugin: Plugin): Promise<void> | undefined {
@@ -133,8 +143,7 @@ export class PluginHost {
       this.#fail(name, entry, error);
     };
     try {
-      // A module in plain JavaScript may well export an async function.
-      const result: unknown = plugin(ctx);
+      const result = plugin(ctx);
       if (result instanceof Promise) return result.then(ran, failed);
       ran(result);
     } catch (error) {

@@ -63,4 +63,4 @@ export interface PluginContext {
 }
 
 /** What it registers is undone when it is disposed; it may return a function for the rest. */
-export type Plugin = (ctx: PluginContext) => void | Dispose;
+export type Plugin = (ctx: PluginContext) => void | Dispose | Promise<void | Dispose>;

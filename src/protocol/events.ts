@@ -169,7 +169,7 @@ export const eventSchema = z.discriminatedUnion('type', [
   agentEvent('value', { value: z.unknown() }),
   agentEvent('progress', { call: seq, update: runUpdate }),
   /** A plugin's own durable note. The latest of each name is kept. */
-  agentEvent('record', { name: text, data: z.unknown() }),
+  agentEvent('record', { name: text, data: z.unknown().optional() }),
   agentEvent('turn-end', { outcome, error: text.optional() }),
   /** Idle, with nothing to read and nothing running below it. A message starts it again. */
   agentEvent('ended', {
@@ -204,6 +204,12 @@ export const eventSchema = z.discriminatedUnion('type', [
 
 export type Event = z.infer<typeof eventSchema>;
 export type EventOf<T extends Event['type']> = Extract<Event, { type: T }>;
+
+/** What keeps this from being an event, if anything. */
+export function faultOf(json: unknown): string | undefined {
+  const { error } = eventSchema.safeParse(json);
+  return error?.issues.map(({ path, message }) => `${path.join('.')}: ${message}`).join('; ');
+}
 
 type Unstamped<E> = E extends unknown ? Omit<E, 'seq' | 'at' | 'more'> : never;
 /** An event before the log has numbered it. */

@@ -1,5 +1,5 @@
 import { createReadStream } from 'node:fs';
-import { type Event, eventSchema } from '../protocol/events';
+import { type Event, faultOf } from '../protocol/events';
 import { FORMAT } from '../protocol/state';
 import { messageOf } from '../protocol/text';
 
@@ -16,8 +16,8 @@ function parse(line: string, seq: number): Event {
       `This conversation has format ${json.format}, and this Shoal reads up to ${FORMAT}. Update Shoal to open it.`,
     );
   }
-  const { error } = eventSchema.safeParse(json);
-  if (error) throw new Error(error.issues.map(({ path, message }) => `${path.join('.')}: ${message}`).join('; '));
+  const fault = faultOf(json);
+  if (fault) throw new Error(fault);
   if (json?.seq !== seq) throw new Error(`event ${seq} is missing`);
   if ((seq === 1) !== (json.type === 'conversation')) throw new Error('a log has its header on the first line, and only there');
   return json as Event;

@@ -96,3 +96,16 @@ test.each([undefined, null, { text: 5 }])('a tool that returns %j fails its call
   });
   expect((await conversation.run('Go.')).text).toMatch(/^Error: probe ran, but its plugin returned neither/);
 });
+
+test("a plugin's malformed details or usage fail the turn, and leave a log that opens", async () => {
+  const { plugins } = probe({ run: () => Promise.resolve({ text: 'ran', details: { mine: true } as never }) });
+  const { conversation, harness, newHarness } = await useHarness(() => call('probe', { name: 'x' }), { plugins });
+  expect((await conversation.run('Go.')).error).toMatch(/^A plugin gave an invalid result \(details/);
+
+  const stream = () => Promise.resolve({ finish: 'length', usage: { input: 1, output: 1 } } as never);
+  harness.use('mine', (ctx) => void ctx.models.register({ name: 'mine', server: 'mine', contextWindow: 1e6, stream }));
+  conversation.setModel({ model: 'mine' });
+  expect((await conversation.run('Go.')).error).toMatch(/invalid step-end \(usage\.cached/);
+  await conversation.close();
+  expect((await newHarness().open(conversation.id)).state.seq).toBe(conversation.state.seq);
+});
