@@ -2,14 +2,14 @@ import * as l10n from '@vscode/l10n';
 import type { VNode } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
 import type { ChatView } from '../src/protocol/view/chat';
-import { Failure, mount } from './shared/mount';
+import { Failure, mount } from './common/mount';
 import './chat/chat.css';
 import { describeOutcome } from './chat/agent-row';
 import { Background, Breadcrumb, Resume, Totals } from './chat/bars';
 import { Composer } from './chat/composer';
 import { headingOf, Requests } from './chat/requests';
 import { Transcript } from './chat/transcript';
-import { Memo } from './shared/controls';
+import { Memo } from './common/controls';
 
 /** For a screen reader, which would drown in streamed text. */
 function announcement({ requests: [request], agent }: ChatView): string {

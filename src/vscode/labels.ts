@@ -2,6 +2,7 @@
 import * as vscode from 'vscode';
 import type { AgentState, ConversationState } from '../protocol/state';
 import type { Status } from '../protocol/tree';
+import { agentName } from '../protocol/view/words';
 
 export const STATUS_ICONS: Record<Status, [icon: string, colour?: string]> = {
   running: ['loading~spin'],
@@ -29,7 +30,7 @@ export function statusLabel(status: Status): string {
   }
 }
 
-export const nameOf = (agent: AgentState): string => (agent.parent ? agent.label : vscode.l10n.t('Lead'));
+export const nameOf = ({ id, label }: AgentState): string => agentName(vscode.l10n, id, label);
 
 export const titleOf = ({ title }: Pick<ConversationState, 'title'>): string => title || vscode.l10n.t('New conversation');
 

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { useFake } from '../external/fake';
 import { useEditor } from '../support/editor';
 import { useModel } from '../support/fixtures';
 import { byTag, call, gate, hold, silence, think } from '../support/model';
@@ -37,7 +38,7 @@ test('children share a card, and each can be opened, steered and interrupted', a
   expect(await chat.card().count()).toBe(1);
   slow.open();
   await chat.row('Map packages', 'done').waitFor();
-  expect(await chat.row('Map packages').innerText()).toMatch(/\d+ s · [\d.]+k?[^]*deepseek-flash[^]*\$0\.\d+[^]*\d+% cached/);
+  expect(await chat.row('Map packages').innerText()).toMatch(/\d+ s · [\d.]+k?[^]*\$0\.\d+[^]*\d+% cached[^]*deepseek-flash/);
   await button(chat.row('Map packages'), 'Details of Map packages').click();
   await chat.row('Map packages').getByText('One package.').waitFor();
   await chat.part('evidence', 'No files changed. No commands run.').waitFor();
@@ -69,7 +70,7 @@ test('children share a card, and each can be opened, steered and interrupted', a
   expect(await chat.part('background').count()).toBe(0);
 });
 
-test('from the chat alone: move to the background, fork and send to the parent, compact, and go on past a limit', async () => {
+test('from the chat alone: move to the background, fork and send to the parent, compact, go on past a limit, and see an external agent', async () => {
   const model = await useModel(
     byTag({
       lead: ({ step }) => {
@@ -80,11 +81,12 @@ test('from the chat alone: move to the background, fork and send to the parent, 
       // What is sent to the parent quotes the fork's task, and so its tag.
       fork: ({ news }) => (news.includes('Second opinion') ? 'I have the opinion.' : 'Second opinion.'),
       quick: ['Done.'],
+      outside: ({ step }) => (step === 0 ? child('Outsider', 'unused', { agent: 'other' }) : 'Asked.'),
       pair: ({ step }) => (step === 0 ? [child('One', 'quick'), child('Two', 'quick')] : 'Both are started.'),
     }),
     { models: ['scripted-demo'] },
   );
-  const editor = await useEditor({ model });
+  const editor = await useEditor({ model, settings: { 'shoal.acpAgents': { other: useFake('acp').program } } });
   const chat = await chatPage(editor);
   await chat.frame.getByText('demo', { exact: true }).waitFor();
   await chat.send('Go');
@@ -112,4 +114,13 @@ test('from the chat alone: move to the background, fork and send to the parent, 
   await editor.command('workbench.action.webview.reloadWebviewAction');
   await chat.decide('All agents are paused', 'Continue');
   await chat.row('Two', 'done').waitFor();
+  await chat.idle();
+
+  await chat.send('[[outside]] Ask another agent');
+  await chat.row('Outsider', 'done').getByText('unconfined').waitFor();
+  await chat.part('notices', 'Result from Outsider').waitFor();
+  await chat.open('Outsider');
+  await chat.answer('All done.').waitFor();
+  await chat.part('composer', 'unconfined').waitFor();
+  expect(await chat.button(/^Permissions/).count()).toBe(0);
 });

@@ -1,3 +1,5 @@
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { useEditor } from '../support/editor';
 import { useModel } from '../support/fixtures';
@@ -98,7 +100,11 @@ test('the composer takes mentions, selections, problems, images and commands, an
   await chat.button('Model: seeing').waitFor();
   await paste();
   await chat.part('chip', 'Image 1').waitFor();
-  await chat.send('What is this?');
+  await chat.composer.fill('What is this?');
+  await editor.reload();
+  await editor.openChat();
+  await chat.part('chip', 'Image 1').waitFor();
+  await chat.composer.press('Enter');
   await chat.answer('Answer 1.').waitFor();
   expect(lastSent().raw.toString()).toContain(`data:image/png;base64,${PIXEL}`);
   await expect
@@ -110,6 +116,9 @@ test('the composer takes mentions, selections, problems, images and commands, an
     )
     .toBe(1);
   expect(await chat.frame.getByRole('meter').getAttribute('aria-label')).toMatch(/^Context: [\d.]+k? of /);
+  const drafts = () =>
+    readdirSync(join(editor.home, '../data/User'), { recursive: true }).filter((path) => /drafts.lead/.test(String(path)));
+  await expect.poll(drafts).toEqual([]);
 });
 
 test('a message steers a working agent, and no field sends while an input method composes', async () => {

@@ -121,7 +121,7 @@ test('every part of the chat is accessible and fits 280 px in dark, light and hi
   await chat.part('diff', '+1 −1').waitFor();
   await chat.tool('exit 3', 'failed').getByRole('button').click();
   await chat.tool('command: echo one').waitFor();
-  await button(chat.part('changes', 'not attributed'), /1 file changed/).click();
+  await button(chat.part('changes', 'commands not listed'), /1 file changed/).click();
   await chat.button('Undo src/parse.ts').waitFor();
   await check(editor, chat, 'looks-solo');
 

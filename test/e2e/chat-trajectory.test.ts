@@ -54,6 +54,23 @@ test('the trajectory is live, shows what a step was sent, and works for a past c
   await editor.screenshot('trajectory');
   expect(await accessibilityFaults(page, 'editor')).toEqual([]);
 
+  const selected = page.locator('[aria-pressed="true"]');
+  const { width } = (await selected.boundingBox())!;
+  for (let k = 0; k < 3; k++) await button(page, 'Zoom in').click();
+  await expect.poll(async () => (await selected.boundingBox())!.width).toBeGreaterThan(4 * width);
+  const middle = await selected.evaluate((step) => step.getBoundingClientRect().x + step.clientWidth / 2);
+  expect(middle).toBeLessThan(await page.locator('body').evaluate((body) => body.clientWidth));
+
   await button(lane('Ask it'), 'Ask it').click();
   await chat.shows('Ask it');
+
+  await chat.backToLead();
+  model.script = ({ step }) => (step < 16 ? Array(100).fill(call('job_list')) : 'All listed.');
+  await chat.send('[[many]] List');
+  await chat.answer('All listed.').waitFor();
+  await lane('Ask it').waitFor({ state: 'detached' });
+  await button(page, 'Earlier').click();
+  await lane('Ask it').waitFor();
+  await button(page, 'Later').click();
+  await lane('Ask it').waitFor({ state: 'detached' });
 });

@@ -7,7 +7,7 @@ import { button, chatPage } from './chat-page';
 const lines = (from: number, to: number) => Array.from({ length: to - from }, (_, k) => `Line ${from + k}.\n\n`).join('');
 
 test('answers are safe Markdown with working code and file links, and the transcript follows, pages and retries', async () => {
-  const [more, last] = [gate(), gate()];
+  const [more, last, mended] = [gate(), gate(), gate()];
   let failures = 0;
   const model = await useModel(
     byTag({
@@ -17,6 +17,7 @@ test('answers are safe Markdown with working code and file links, and the transc
         `![logo](${model.origin}/leak.png) <img src="${model.origin}/leak.png"> <b>bold</b> [run](command:workbench.action.quit)`,
       ],
       long: [[lines(0, 40), hold(more), lines(40, 80), hold(last), lines(80, 120)]],
+      gap: [['Lost on the way.', hold(mended), ' Found again.']],
       broken: () => (failures++ === 0 ? fail(422, 'The server dislikes this.') : 'Recovered.'),
       busy: [fail(503, 'Overloaded', { headers: { 'retry-after': '30' } })],
       endless: [['So far', silence()]],
@@ -63,6 +64,21 @@ test('answers are safe Markdown with working code and file links, and the transc
   last.open();
   await chat.answer('Line 119.').waitFor();
   await expect.poll(gap).toBeLessThan(2);
+
+  // The page loses a delta, and asks for the whole view when the next one comes.
+  await chat.frame.locator('body').evaluate(() => {
+    const lose = (event: MessageEvent) => {
+      if (!JSON.stringify(event.data).includes('Lost on the way.')) return;
+      event.stopImmediatePropagation();
+      removeEventListener('message', lose, true);
+      document.body.dataset.lost = '';
+    };
+    addEventListener('message', lose, true);
+  });
+  await chat.send('[[gap]]');
+  await chat.frame.locator('body[data-lost]').waitFor();
+  mended.open();
+  await chat.answer('Lost on the way. Found again.').waitFor();
 
   await chat.send('[[broken]]');
   await button(chat.part('ending', 'The server dislikes this'), 'Retry').waitFor();

@@ -1,5 +1,5 @@
 import type { ChatAction, Command, CommandTarget } from '../../src/protocol/view/messages';
-import { failure, request } from '../shared/host';
+import { failure, request } from '../common/host';
 
 export const ask = <Value>(action: ChatAction): Promise<{ value: Value } | undefined> => request<Value>(action);
 

@@ -3,9 +3,9 @@ import type { ComponentChildren, VNode } from 'preact';
 import type { Outcome } from '../../src/protocol/events';
 import { formatCost, formatDuration } from '../../src/protocol/text';
 import type { AgentRow, Group } from '../../src/protocol/view/chat';
-import { Button, IconButton, Memo, Tag } from '../shared/controls';
-import { cacheRate, exactSpending, joined, tokens } from '../shared/format';
-import { elapsed, now, StatusIcon } from '../shared/status';
+import { Button, IconButton, Memo, Tag } from '../common/controls';
+import { cacheRate, exactSpending, joined, tokens } from '../common/format';
+import { elapsed, now, StatusIcon } from '../common/status';
 import { act, expand, run, show } from './actions';
 import { ChangesBar, EvidenceList, KeptWorktree } from './changes';
 import { Markdown } from './markdown';
@@ -161,10 +161,11 @@ export function Facts({ of, title }: { of: (string | false | undefined)[]; title
 function Doing({ row }: { row: AgentRow }): VNode {
   const text = doing(row);
   const facts = [
-    row.model,
+    row.ownModel && row.model,
     row.children > 0 && (row.children === 1 ? l10n.t('1 subagent') : l10n.t('{0} subagents', row.children)),
     tokens(row.spent) && formatCost(row.spent),
     cacheRate(row.spent),
+    !row.ownModel && row.model,
   ];
   return (
     <div class={`doing small muted ${row.status}`}>

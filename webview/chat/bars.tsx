@@ -4,9 +4,9 @@ import type { VNode } from 'preact';
 import { LEAD } from '../../src/protocol/state';
 import { formatDuration } from '../../src/protocol/text';
 import type { ChatView } from '../../src/protocol/view/chat';
-import { Button, Icon, IconButton, Tag } from '../shared/controls';
-import { cacheRate, cost, exactSpending, joined, nameOf, spending, tokens } from '../shared/format';
-import { elapsed, StatusIcon } from '../shared/status';
+import { Button, Icon, IconButton, Tag } from '../common/controls';
+import { cacheRate, cost, exactSpending, joined, nameOf, spending, tokens } from '../common/format';
+import { elapsed, StatusIcon } from '../common/status';
 import { act, expand, run, show } from './actions';
 import { Facts, MoveButton, Rows, Tags } from './agent-row';
 

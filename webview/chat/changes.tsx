@@ -3,7 +3,7 @@ import type { VNode } from 'preact';
 import type { Evidence } from '../../src/protocol/events';
 import type { AgentRow, Changes } from '../../src/protocol/view/chat';
 import type { CommandTarget } from '../../src/protocol/view/messages';
-import { Button, Icon, IconButton } from '../shared/controls';
+import { Button, Icon, IconButton } from '../common/controls';
 import { run } from './actions';
 import { Fold } from './fold';
 import { OpenFile } from './markdown';
@@ -59,7 +59,7 @@ export function ChangesBar({ changes }: { changes: Changes }): VNode {
       )}
       {unattributed && (
         <div class="remark muted small" title={notAttributed()}>
-          {detail ? notAttributed() : l10n.t('Changes by commands are not attributed.')}
+          {detail ? notAttributed() : l10n.t('Edits by commands not listed')}
         </div>
       )}
     </div>

@@ -4,8 +4,8 @@ import * as l10n from '@vscode/l10n';
 import type { VNode } from 'preact';
 import type { ModelView } from '../../src/protocol/view/chat';
 import type { ComposerDraft } from '../../src/protocol/view/messages';
-import { Icon, IconButton, Memo } from '../shared/controls';
-import { failure } from '../shared/host';
+import { Icon, IconButton, Memo } from '../common/controls';
+import { failure } from '../common/host';
 
 const MOST_IMAGE_BYTES = 20_000_000;
 

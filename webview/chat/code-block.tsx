@@ -3,7 +3,7 @@ import * as l10n from '@vscode/l10n';
 import type { HLJSApi } from 'highlight.js';
 import type { VNode } from 'preact';
 import { useMemo } from 'preact/hooks';
-import { IconButton } from '../shared/controls';
+import { IconButton } from '../common/controls';
 import { act, ask } from './actions';
 
 const MOST_HIGHLIGHTED_CHARS = 30_000;

@@ -2,7 +2,8 @@
 import { type Signal, signal } from '@preact/signals';
 import type { ChatView } from '../../src/protocol/view/chat';
 import type { ComposerDraft } from '../../src/protocol/view/messages';
-import { editor } from '../shared/host';
+import { editor } from '../common/host';
+import { ask } from './actions';
 
 const MOST_HISTORY = 50;
 const MOST_HISTORY_CHARS = 10_000;
@@ -23,10 +24,21 @@ export const isEmpty = ({ text, attachments, images }: ComposerDraft): boolean =
 
 function save(key: string, draft: ComposerDraft): void {
   const others = Object.entries(saved.drafts).filter(([other]) => other !== key);
-  // This is written at every key press, and images are too large for that.
   const own = isEmpty(draft) ? [] : [[key, { ...draft, images: [] }] as const];
   saved.drafts = Object.fromEntries([...others.slice(-MOST_SAVED_DRAFTS), ...own]);
   editor.setState(saved);
+}
+
+/** The extension keeps a draft's images, and is told only when they change. */
+function keepImages(name: string, draft: Signal<ComposerDraft>): void {
+  let kept = draft.peek().images;
+  void ask<ComposerDraft['images']>({ type: 'loadImages', draft: name }).then((reply) => {
+    if (reply?.value.length) draft.value = { ...draft.value, images: [...reply.value, ...draft.value.images] };
+  });
+  draft.subscribe(({ images }) => {
+    if (images !== kept && images.length + kept.length > 0) void ask({ type: 'saveImages', draft: name, images });
+    kept = images;
+  });
 }
 
 /** Each child has its own draft. The lead's is shared by all conversations, since an empty one does not outlive its window. */
@@ -36,6 +48,7 @@ export function draftOf({ key, ancestors }: Pick<ChatView, 'key' | 'ancestors'>)
   if (!draft) {
     drafts.set(name, (draft = signal(saved.drafts[name] ?? EMPTY_DRAFT)));
     draft.subscribe((value) => save(name, value));
+    keepImages(name, draft);
   }
   return draft;
 }

@@ -1,5 +1,5 @@
 import type { ComponentChildren, VNode } from 'preact';
-import { Icon } from '../shared/controls';
+import { Icon } from '../common/controls';
 import { expand } from './actions';
 
 interface Props {

@@ -2,7 +2,7 @@ import * as l10n from '@vscode/l10n';
 import type { VNode } from 'preact';
 import { formatDuration } from '../../src/protocol/text';
 import type { Item } from '../../src/protocol/view/chat';
-import { Button, Icon } from '../shared/controls';
+import { Button, Icon } from '../common/controls';
 import { act } from './actions';
 import { describeOutcome } from './agent-row';
 import { CardView } from './card';
@@ -66,8 +66,10 @@ export function ItemView({ item, owner }: { item: Item; owner: Owner }): VNode {
       const over = item.ms === undefined ? l10n.t('Thought') : l10n.t('Thought for {0}', formatDuration(Math.max(1000, item.ms)));
       return <Aside item={item} title={item.live ? l10n.t('Thinking…') : over} />;
     }
-    case 'notices':
-      return <Aside item={item} title={item.results > 1 ? l10n.t('Received {0} results', item.results) : item.first} />;
+    case 'notices': {
+      const one = item.child === undefined ? item.first : l10n.t('Result from {0}', item.child);
+      return <Aside item={item} title={item.results > 1 ? l10n.t('Received {0} results', item.results) : one} />;
+    }
     case 'compacted':
       return item.summarised ? (
         <Aside item={item} title={l10n.t('Context compacted: earlier messages were summarised')} />

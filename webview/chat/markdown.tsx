@@ -1,7 +1,7 @@
 import DOMPurify from 'dompurify';
 import { type ComponentChild, h, type VNode } from 'preact';
 import { useMemo } from 'preact/hooks';
-import { Memo } from '../shared/controls';
+import { Memo } from '../common/controls';
 import { act } from './actions';
 import { Blocks } from './blocks';
 import { CodeBlock } from './code-block';

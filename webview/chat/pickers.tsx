@@ -2,8 +2,9 @@ import * as l10n from '@vscode/l10n';
 import type { VNode } from 'preact';
 import { formatTokens } from '../../src/protocol/text';
 import type { ChatView } from '../../src/protocol/view/chat';
-import { Icon } from '../shared/controls';
+import { Icon } from '../common/controls';
 import { run } from './actions';
+import { Unconfined } from './agent-row';
 
 interface PickerProps {
   label: string;
@@ -34,12 +35,24 @@ function Fill({ used, window }: { used: number; window: number }): VNode {
   );
 }
 
+function Rights({ preset, trusted }: Pick<ChatView, 'preset' | 'trusted'>): VNode {
+  const rights = { 'read-only': l10n.t('read-only'), workspace: l10n.t('workspace'), full: l10n.t('full') }[preset];
+  return (
+    <Picker
+      class={`preset ${preset}`}
+      icon={{ 'read-only': 'lock', workspace: 'shield', full: 'unlock' }[preset]}
+      label={trusted ? l10n.t('Permissions: {0}', rights) : l10n.t('Permissions: {0}, as this workspace is not trusted', rights)}
+      text={rights}
+      onClick={() => run('choosePermissions')}
+    />
+  );
+}
+
 /** The model, its effort, the preset and how full the context is. */
 export function Pickers({ view: { agent, native, model, preset, trusted, contextTokens } }: { view: ChatView }): VNode {
   const target = { agent: agent.key };
   const name = model.name || l10n.t('No model');
   const effort = model.effort || l10n.t('default');
-  const rights = { 'read-only': l10n.t('read-only'), workspace: l10n.t('workspace'), full: l10n.t('full') }[preset];
   return (
     <>
       {native && (
@@ -54,15 +67,8 @@ export function Pickers({ view: { agent, native, model, preset, trusted, context
           onClick={() => run('chooseEffort', target)}
         />
       )}
-      <Picker
-        class={`preset ${preset}`}
-        icon={{ 'read-only': 'lock', workspace: 'shield', full: 'unlock' }[preset]}
-        label={
-          trusted ? l10n.t('Permissions: {0}', rights) : l10n.t('Permissions: {0}, as this workspace is not trusted', rights)
-        }
-        text={rights}
-        onClick={() => run('choosePermissions')}
-      />
+      {/* The preset does not bind an unconfined agent, so its shield would mislead. */}
+      {agent.unconfined ? <Unconfined /> : <Rights preset={preset} trusted={trusted} />}
       <span class="grow" />
       {contextTokens > 0 && model.contextWindow !== undefined && <Fill used={contextTokens} window={model.contextWindow} />}
     </>

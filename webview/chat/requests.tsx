@@ -5,18 +5,14 @@ import type { VNode } from 'preact';
 import type { Ask } from '../../src/protocol/events';
 import type { ChatView, RequestView } from '../../src/protocol/view/chat';
 import type { ChatAction } from '../../src/protocol/view/messages';
-import { Button, Icon, IconButton } from '../shared/controls';
-import { nameOf } from '../shared/format';
+import { visible, wish } from '../../src/protocol/view/words';
+import { Button, Icon, IconButton } from '../common/controls';
+import { nameOf } from '../common/format';
 import { act, run, show } from './actions';
 import { Field } from './field';
 
 type Reply = (decision: Extract<ChatAction, { type: 'answer' }>['decision'], text?: string) => void;
 type Props<Kind extends Ask['kind']> = { ask: Extract<Ask, { kind: Kind }>; reply: Reply };
-
-/** Characters that hide or reorder text are spelled out, so that the user approves what is really there. */
-function visible(text: string): string {
-  return text.replace(/[^\P{Cc}\n\t]|\p{Cf}/gu, (char) => `\\u{${char.codePointAt(0)?.toString(16)}}`);
-}
 
 function ReplyField({
   label,
@@ -129,32 +125,10 @@ function Pause({ ask: { cause, message, model }, reply }: Props<'pause'>): VNode
   );
 }
 
-/** The gate words its requests in English, since models read them too. */
-function translated(title: string): string {
-  const fixed = new Map([
-    ['run a command', l10n.t('run a command')],
-    ['run a command with network access', l10n.t('run a command with network access')],
-    ['run a command outside the sandbox', l10n.t('run a command outside the sandbox')],
-    ['read outside the workspace', l10n.t('read outside the workspace')],
-    ['write outside the workspace', l10n.t('write outside the workspace')],
-    ['read a file that may hold secrets', l10n.t('read a file that may hold secrets')],
-    ['change a protected file', l10n.t('change a protected file')],
-  ]);
-  const [, start = '', name = ''] =
-    /^(fetch pages from|use|start the MCP server|connect to the MCP server) (\S+)$/.exec(title) ?? [];
-  const named = new Map([
-    ['fetch pages from', l10n.t('fetch pages from {0}', name)],
-    ['use', l10n.t('use {0}', name)],
-    ['start the MCP server', l10n.t('start the MCP server {0}', name)],
-    ['connect to the MCP server', l10n.t('connect to the MCP server {0}', name)],
-  ]);
-  return fixed.get(title) ?? named.get(start) ?? title;
-}
-
 export function headingOf({ agent, label, ask }: RequestView): string {
   const asker = nameOf(agent, label);
   if (ask.kind === 'pause') return l10n.t('All agents are paused');
-  return ask.kind === 'approval' ? l10n.t('{0} wants to {1}', asker, translated(ask.title)) : l10n.t('{0} asks', asker);
+  return ask.kind === 'approval' ? l10n.t('{0} wants to {1}', asker, wish(l10n, ask.title)) : l10n.t('{0} asks', asker);
 }
 
 function Request({ request }: { request: RequestView }): VNode {

@@ -1,8 +1,8 @@
 import * as l10n from '@vscode/l10n';
 import type { VNode } from 'preact';
 import type { ToolItem } from '../../src/protocol/view/chat';
-import { Icon, IconButton } from '../shared/controls';
-import { statusName } from '../shared/status';
+import { Icon, IconButton } from '../common/controls';
+import { statusName } from '../common/status';
 import { act, expand, run } from './actions';
 import { MoveButton, Unconfined } from './agent-row';
 import { LineCounts } from './changes';

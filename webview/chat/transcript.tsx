@@ -1,7 +1,7 @@
 import * as l10n from '@vscode/l10n';
 import type { VNode } from 'preact';
 import type { ChatView } from '../../src/protocol/view/chat';
-import { Icon, IconButton, Memo } from '../shared/controls';
+import { Icon, IconButton, Memo } from '../common/controls';
 import { act } from './actions';
 import { describeNote, Outputs } from './agent-row';
 import { ItemView } from './item';

@@ -1,8 +1,8 @@
 import * as l10n from '@vscode/l10n';
 import type { VNode } from 'preact';
 import type { ChatView, ModelView } from '../../src/protocol/view/chat';
-import { Button, Icon } from '../shared/controls';
-import { focusRequest } from '../shared/host';
+import { Button, Icon } from '../common/controls';
+import { focusRequest } from '../common/host';
 import { run } from './actions';
 import { draftOf } from './drafts';
 

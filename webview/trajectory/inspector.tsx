@@ -1,8 +1,8 @@
 import * as l10n from '@vscode/l10n';
 import type { VNode } from 'preact';
 import type { Inspection, Part } from '../../src/protocol/view/trajectory';
-import { Icon, IconButton } from '../shared/controls';
-import { cacheRate, exactSpending, joined, nameOf } from '../shared/format';
+import { Icon, IconButton } from '../common/controls';
+import { cacheRate, exactSpending, joined, nameOf } from '../common/format';
 import { act } from './actions';
 import { duration, kindName } from './words';
 
@@ -11,6 +11,7 @@ function PartView({ part: { key, role, preview, chars, text } }: { part: Part })
     system: l10n.t('System prompt'),
     tools: l10n.t('Tools'),
     user: l10n.t('User'),
+    image: l10n.t('Image'),
     assistant: l10n.t('Assistant'),
     tool: l10n.t('Tool result'),
     reasoning: l10n.t('Reasoning'),

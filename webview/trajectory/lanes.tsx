@@ -1,9 +1,10 @@
 import * as l10n from '@vscode/l10n';
-import type { VNode } from 'preact';
+import type { RefObject, VNode } from 'preact';
+import { useLayoutEffect, useRef } from 'preact/hooks';
 import type { Lane, Span, TrajectoryView } from '../../src/protocol/view/trajectory';
-import { Memo } from '../shared/controls';
-import { joined, nameOf, spending } from '../shared/format';
-import { elapsed, StatusIcon } from '../shared/status';
+import { Memo } from '../common/controls';
+import { joined, nameOf, spending } from '../common/format';
+import { elapsed, StatusIcon } from '../common/status';
 import { act } from './actions';
 import { duration, kindName } from './words';
 
@@ -108,12 +109,32 @@ function Axis({ from, span, zoom }: { from: number; span: number; zoom: number }
   );
 }
 
+/** Zooming keeps the selected step in the middle, or else whatever was there. */
+function useZoomCentre(zoom: number): RefObject<HTMLDivElement | null> {
+  const scroller = useRef<HTMLDivElement>(null);
+  const last = useRef(zoom);
+  // Read before the new width is drawn, which may cut it short.
+  const left = zoom === last.current ? 0 : (scroller.current?.scrollLeft ?? 0);
+  useLayoutEffect(() => {
+    const element = scroller.current;
+    const names = element?.querySelector('.who')?.getBoundingClientRect();
+    if (!element || !names || zoom === last.current) return;
+    const half = (element.clientWidth - names.width) / 2;
+    const step = element.querySelector('[aria-pressed="true"]')?.getBoundingClientRect();
+    const centre = step ? element.scrollLeft + step.left + step.width / 2 - names.right : ((left + half) * zoom) / last.current;
+    element.scrollLeft = centre - half;
+    last.current = zoom;
+  }, [zoom]);
+  return scroller;
+}
+
 export function Lanes({ view, zoom }: { view: TrajectoryView; zoom: number }): VNode {
   const { lanes, from, selected } = view;
   const to = elapsed({ startedAt: 0, elapsedMs: view.to, since: view.since });
   const span = Math.max(1, to - from);
+  const scroller = useZoomCentre(zoom);
   return (
-    <div class="lanes">
+    <div class="lanes" ref={scroller}>
       <div class="sheet" style={{ '--span': span, '--zoom': zoom }}>
         <Axis from={from} span={span} zoom={zoom} />
         {lanes.map((lane) => {

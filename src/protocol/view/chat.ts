@@ -39,6 +39,8 @@ export interface AgentRow extends Clock {
   until?: number;
   error?: string;
   model?: string;
+  /** Its parent runs on another. */
+  ownModel: boolean;
   /** Its role, or any provider but the default one. */
   kind?: string;
   readOnly: boolean;
@@ -133,7 +135,7 @@ export type Item =
   | Card
   | { kind: 'text'; key: string; seq?: number; text: string }
   | { kind: 'thought'; key: string; ms?: number; live: boolean; detail?: string }
-  | { kind: 'notices'; key: string; results: number; first: string; detail?: string }
+  | { kind: 'notices'; key: string; results: number; first: string; child?: string; detail?: string }
   | { kind: 'compacted'; key: string; summarised: boolean; detail?: string }
   | { kind: 'ending'; key: string; outcome: Outcome; error?: string; canRetry: boolean }
   | { kind: 'evidence'; key: string; evidence: Evidence; note?: string }

@@ -62,7 +62,8 @@ function plainItem(source: Source, agent: AgentState, entry: Exclude<Entry, Call
       return { kind: 'thought', key, ms: entry.ms, live: false, detail: detail(() => read<'output'>(seq).reasoning) };
     case 'notices': {
       const texts = (): string => entry.messages.map((message) => read<'message'>(message).text).join('\n\n');
-      return { kind: 'notices', key, results: entry.results, first: entry.first, detail: detail(texts) };
+      const child = source.state.agents.get(entry.child ?? '')?.label;
+      return { kind: 'notices', key, results: entry.results, first: entry.first, child, detail: detail(texts) };
     }
     case 'compacted':
       return { kind: 'compacted', key, summarised: entry.summarised, detail: detail(() => read<'compacted'>(seq).summary) };

@@ -40,10 +40,12 @@ const target = z.object({ agent, seq, call: seq, job: text, path: text, model: t
 /** `text` was captured when it was attached; a `path` is read when the message is sent. */
 const attachment = z.union([z.object({ label: text, text }), z.object({ label: text, path: text })]);
 
+export const draftImages = z.array(z.object({ mime: text, base64: z.base64() }));
+
 const draft = z.object({
   text,
   attachments: z.array(attachment),
-  images: z.array(z.object({ mime: text, base64: z.base64() })),
+  images: draftImages,
 });
 
 const action = <T extends string, S extends z.ZodRawShape>(type: T, shape: S): z.ZodObject<{ type: z.ZodLiteral<T> } & S> =>
@@ -57,6 +59,8 @@ export const chatAction = z.discriminatedUnion('type', [
   /** Whether the user is at the end of the transcript. */
   action('follow', { following: z.boolean() }),
   action('send', { agent, draft }),
+  action('saveImages', { draft: text, images: draftImages }),
+  action('loadImages', { draft: text }),
   action('resend', { seq, text }),
   action('retry', { agent }),
   action('interrupt', { agent }),

@@ -2,7 +2,7 @@
 import type { Evidence } from '../events';
 import type { AgentState } from '../state';
 import { clip, oneLine, shortPath } from '../text';
-import { childrenOf, elapsedMs, listAgent, type Status, statusOf } from '../tree';
+import { childrenOf, elapsedMs, listAgent, parentOf, type Status, statusOf } from '../tree';
 import { changesOf } from './changes';
 import type { AgentRow, Group } from './chat';
 import type { Source } from './source';
@@ -17,6 +17,8 @@ const URGENCY: Record<Status, number> = { waiting: 0, failed: 1, running: 2, idl
 export function isAtWork({ state }: Source, agent: AgentState): boolean {
   return agent.open && !state.cutShort;
 }
+
+const modelOf = (agent?: AgentState): string | undefined => agent?.model ?? agent?.lastStep?.model;
 
 export function agentRow(source: Source, agent: AgentState, detailed = false): AgentRow {
   const { state } = source;
@@ -35,7 +37,8 @@ export function agentRow(source: Source, agent: AgentState, detailed = false): A
     note: activity?.note,
     until: activity?.until,
     error: end?.error && oneLine(end.error, 300),
-    model: agent.model ?? agent.lastStep?.model,
+    model: modelOf(agent),
+    ownModel: modelOf(agent) !== modelOf(parentOf(state, agent)),
     kind: agent.role ?? (agent.provider === 'spawn' ? undefined : agent.provider),
     readOnly: agent.ceiling === 'read-only',
     unconfined: agent.unconfined ?? false,

@@ -28,7 +28,7 @@ export interface Lane {
 /** One message, prompt or result. Its text is there only while it is open. */
 export interface Part {
   key: string;
-  role: 'system' | 'tools' | 'user' | 'assistant' | 'tool' | 'reasoning' | 'call';
+  role: 'system' | 'tools' | 'user' | 'image' | 'assistant' | 'tool' | 'reasoning' | 'call';
   preview: string;
   chars: number;
   text?: string;

@@ -18,7 +18,7 @@ export interface CallEntry {
 export type Entry =
   | CallEntry
   | { kind: 'message'; seq: number; message: number; startsTurn: boolean }
-  | { kind: 'notices'; seq: number; messages: number[]; results: number; first: string }
+  | { kind: 'notices'; seq: number; messages: number[]; results: number; first: string; child?: string }
   | { kind: 'thought'; seq: number; key: string; ms?: number }
   | { kind: 'text'; seq: number; key: string; text: string }
   | { kind: 'compacted'; seq: number; summarised: boolean }
@@ -84,6 +84,7 @@ export class Transcript {
         messages: notices.map((each) => each.seq),
         results: results.length,
         first: firstLine(first.text),
+        child: results[0]?.from,
       });
     }
     for (const message of mail.filter(isSpoken)) {

@@ -1,10 +1,12 @@
 import { readFile } from 'node:fs/promises';
+import { join } from 'node:path';
 import * as vscode from 'vscode';
 import { rightsOf } from '../../core/policy';
 import { type Attachment, type ChatAction, chatAction } from '../../protocol/view/messages';
 import type { Session } from '../session';
 import { messageFrom } from './attachments';
 import { Channel } from './channel';
+import { DraftImages } from './draft-images';
 import { insertText, openFile } from './editors';
 import type { Mentions } from './mentions';
 import { Presenter } from './presenter';
@@ -12,6 +14,7 @@ import { Presenter } from './presenter';
 /** The chat view's host side. It outlives the page, which can be destroyed and loaded again at any moment. */
 export class ChatPane implements vscode.Disposable {
   readonly #disposables: vscode.Disposable;
+  readonly #draftImages: DraftImages;
   #mentions?: Mentions;
   #presenter: Presenter;
   #channel?: Channel<ChatAction>;
@@ -22,6 +25,8 @@ export class ChatPane implements vscode.Disposable {
   #unfocused?: Attachment[];
 
   constructor(private readonly session: Session) {
+    const { storageUri, globalStorageUri } = session.context;
+    this.#draftImages = new DraftImages(join((storageUri ?? globalStorageUri).fsPath, 'drafts'));
     this.#presenter = this.#present();
     this.#disposables = vscode.Disposable.from(
       session.onDidChangeConversation(() => {
@@ -114,6 +119,10 @@ export class ChatPane implements vscode.Disposable {
       case 'send':
         if (pager.to !== Infinity) pager.turn('latest');
         return conversation.send(await messageFrom(action.draft), action.agent);
+      case 'saveImages':
+        return this.#draftImages.save(action.draft, action.images);
+      case 'loadImages':
+        return this.#draftImages.load(action.draft);
       case 'resend':
         return conversation.resend(action.seq, action.text);
       case 'retry':

@@ -32,7 +32,7 @@ export function register(session: Session): vscode.Disposable {
     vscode.window.registerWebviewViewProvider(
       VIEW,
       { resolveWebviewView: async (view) => (await load()).attach(view) },
-      // A hidden page is sent nothing, and keeping it saves the scroll position and pasted images.
+      // A hidden page is sent nothing, and keeping it saves the scroll position.
       { webviewOptions: { retainContextWhenHidden: true } },
     ),
     vscode.commands.registerCommand('shoal.focusChat', async () => (await reveal()).focus([])),

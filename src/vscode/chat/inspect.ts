@@ -1,11 +1,13 @@
 // What a click on the trajectory shows, rebuilt from the log.
 import type { Conversation } from '../../core/conversation';
+import type { Model } from '../../core/model';
 import { frame, type ModelMessage } from '../../protocol/context';
 import type { Event, EventOf, ToolCall } from '../../protocol/events';
 import type { AgentState } from '../../protocol/state';
 import { clip, oneLine } from '../../protocol/text';
 import { askText } from '../../protocol/view/timeline';
 import type { Inspection, Part } from '../../protocol/view/trajectory';
+import { replayedArguments, userContent } from '../../system/models/wire';
 
 const LISTED_MESSAGES = 100;
 const MOST_PART_CHARS = 1_000_000;
@@ -19,16 +21,20 @@ export type Findings = Pick<Inspection, 'effort' | 'spent' | 'error'> & { sent: 
 
 const callText = ({ name, args }: ToolCall): string => `${name} ${args}`;
 
-function wholeOf(message: ModelMessage): Whole {
-  const { role, text } = message;
-  const more =
-    role === 'assistant'
-      ? message.calls.map(callText)
-      : role === 'user'
-        ? (message.images ?? []).map(({ mime }) => `[${mime}]`)
-        : [];
-  const reasoning = role === 'assistant' && message.reasoning ? `<reasoning>\n${message.reasoning}\n</reasoning>` : '';
-  return { role, text: [reasoning, text, ...more].filter(Boolean).join('\n\n') };
+/** A message as the step's model got it: without another server's reasoning, or images that it does not take. */
+function wholesOf(message: ModelMessage, { server, images }: Partial<Pick<Model, 'server' | 'images'>>): Whole[] {
+  if (message.role === 'tool') return [{ role: 'tool', text: message.text }];
+  if (message.role === 'user') {
+    const { text } = images ? message : userContent(message, { images });
+    const shown = images ? (message.images ?? []) : [];
+    return [{ role: 'user', text }, ...shown.map(({ mime, file }): Whole => ({ role: 'image', text: `${mime} ${file}` }))];
+  }
+  const parts: Whole[] = [
+    { role: 'reasoning', text: message.origin === server ? message.reasoning : '' },
+    { role: 'assistant', text: message.text },
+    ...message.calls.map((call): Whole => ({ role: 'call', text: callText({ ...call, args: replayedArguments(call) }) })),
+  ];
+  return parts.filter(({ text }) => text);
 }
 
 /** The agent's events after `seq`, up to and with the first that `isLast`. */
@@ -58,6 +64,8 @@ async function inspectStep(conversation: Conversation, agent: AgentState, step: 
   const { messages } = await conversation.contexts.at(agent, step.seq);
   const events = following(conversation, agent, step.seq, ({ type }) => type === 'step-end');
   const end = events.find((event) => event.type === 'step-end');
+  const model = conversation.harness.findModel(step.model);
+  const reader = { server: end?.origin ?? model?.server, images: model?.images ?? !model };
   return {
     effort: step.effort,
     spent: end?.usage && { ...end.usage, cost: end.cost ?? 0, unpriced: end.cost === undefined },
@@ -65,7 +73,7 @@ async function inspectStep(conversation: Conversation, agent: AgentState, step: 
     sent: [
       { role: 'system', text: system },
       { role: 'tools', text: JSON.stringify(tools, undefined, 2) },
-      ...messages.map(wholeOf),
+      ...messages.flatMap((message) => wholesOf(message, reader)),
     ],
     answered: outputsIn(events),
   };

@@ -3,6 +3,7 @@ import type { Conversation } from '../../core/conversation';
 import type { EventOf } from '../../protocol/events';
 import { LEAD } from '../../protocol/state';
 import { oneLine } from '../../protocol/text';
+import { wish } from '../../protocol/view/words';
 import { nameOf, titleOf } from '../labels';
 import { inform, showError, warn } from '../messages';
 import { waitingRequests } from '../progress';
@@ -27,7 +28,7 @@ async function announce(conversation: Conversation, { seq, agent, ask }: EventOf
 
   const [allow, deny] = [vscode.l10n.t('Allow'), vscode.l10n.t('Deny')];
   const detail = oneLine(ask.detail, MOST_DETAIL_CHARS);
-  const message = vscode.l10n.t('{0} wants to {1}: {2}', name, ask.title, detail);
+  const message = vscode.l10n.t('{0} wants to {1}: {2}', name, wish(vscode.l10n, ask.title), detail);
   const choice = await warn(message, show, ...(detail === ask.detail && !/\p{Cf}/u.test(detail) ? [allow] : []), deny);
   if (choice === allow || choice === deny) conversation.answer(seq, { decision: choice === allow ? 'allow' : 'deny' });
   else await offerToShow(Promise.resolve(choice), conversation);

@@ -9,7 +9,7 @@ import { facts, nameOf, statusLabel } from '../labels';
 
 export const lineCounts = ({ added, removed }: { added: number; removed: number }): string => `+${added} −${removed}`;
 
-function changesOf(changes: ChangeSummary): string | undefined {
+export function changesOf(changes: ChangeSummary): string | undefined {
   const { length } = changes.files;
   if (length === 0) return undefined;
   if (changes.files.every(({ undone }) => undone)) return vscode.l10n.t('undone');
@@ -29,9 +29,9 @@ export function worktreeOf({ worktree }: AgentState): string | undefined {
   return worktree.conflicts?.length ? vscode.l10n.t('merge conflict') : vscode.l10n.t('not merged');
 }
 
-export function totalsOf({ state }: Conversation, agent: AgentState, changes: ChangeSummary, now: number): string {
+export function totalsOf({ state }: Conversation, agent: AgentState, now: number): string {
   const tokens = agent.spent.input + agent.spent.output;
-  return facts(formatDuration(elapsedMs(state, agent, now)), tokens > 0 && formatTokens(tokens), changesOf(changes));
+  return facts(formatDuration(elapsedMs(state, agent, now)), tokens > 0 && formatTokens(tokens));
 }
 
 function noteOf(conversation: Conversation, agent: AgentState, now: number): string | undefined {

@@ -9,7 +9,7 @@ import { childrenOf, descendants, type Status, statusOf } from '../../protocol/t
 import { facts, STATUS_ICONS, statusLabel, titleOf } from '../labels';
 import { isBlank, isWorking, runningJobs } from '../progress';
 import type { Session } from '../session';
-import { doing, lineCounts, runsOn, tooltipOf, totalsOf, worktreeOf } from './agent-facts';
+import { changesOf, doing, lineCounts, runsOn, tooltipOf, totalsOf, worktreeOf } from './agent-facts';
 import type { Look, Row } from './row';
 
 /** Longer lists are split, so that a new agent makes VS Code fetch one page again and not a thousand rows. */
@@ -57,7 +57,11 @@ class Rows {
     const job = agent.call === undefined || this.#state.runs.has(agent.call) ? undefined : this.#jobs.get(agent.call);
     const news = facts(status !== 'done' && status !== 'idle' && status !== 'running' && statusLabel(status), remark);
     const changes = summarizeChanges(this.#state, { agent: agent.id });
-    const totals = totalsOf(conversation, agent, changes, this.#now);
+    const totals = facts(
+      totalsOf(conversation, agent, this.#now),
+      active && doing(conversation, agent, this.#now),
+      changesOf(changes),
+    );
     const forked = childrenOf(this.#state, agent).some(({ mode }) => mode === 'detached');
     return {
       id: `${id}@${agent.openedAt}/${forked}`,
@@ -106,7 +110,7 @@ class Rows {
   #activity(parent: string, agent: AgentState, totals: string): Row {
     const look = {
       ...SECOND_LINE,
-      description: facts(totals, doing(this.conversation, agent, this.#now)),
+      description: totals,
       command: { command: 'shoal.openAgent', arguments: [{ agent: agent.id }] },
     };
     return {

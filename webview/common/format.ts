@@ -1,10 +1,10 @@
 import * as l10n from '@vscode/l10n';
 import type { Usage } from '../../src/protocol/events';
-import { LEAD, type Spending } from '../../src/protocol/state';
+import type { Spending } from '../../src/protocol/state';
 import { formatCost, formatTokens } from '../../src/protocol/text';
+import { agentName } from '../../src/protocol/view/words';
 
-/** The lead's label is Shoal's own word, so it is translated. */
-export const nameOf = (id: string, label: string): string => (id === LEAD ? l10n.t('Lead') : label);
+export const nameOf = (id: string, label: string): string => agentName(l10n, id, label);
 
 export const joined = (parts: (string | false | undefined)[]): string => parts.filter(Boolean).join(' · ');
 
