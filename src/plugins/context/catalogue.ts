@@ -4,6 +4,7 @@ import type { AgentContext } from '../../core/tool';
 import { messageOf } from '../../protocol/text';
 import { isInside } from '../../system/files/paths';
 import { findFiles, placesOf, problemAt, readSetupFile } from './files';
+import { plainName } from './names';
 
 /** What one file defines. Without `item` it still takes the name, so a broken file is never replaced by a wider namesake. */
 export interface Definition<Item> {
@@ -27,11 +28,12 @@ interface Kind<Item> {
   /** The name that a file has when it gives none, or cannot be read. */
   nameOf(path: string): string;
   parse(file: SetupFile): Promise<Definition<Item>>;
-  loaded(items: Item[]): void;
+  /** `taken` has the names of the files that were not used, too. */
+  loaded(items: Item[], taken: ReadonlySet<string>): void;
   sections?(ctx: AgentContext): Section[];
 }
 
-async function load<Item>({ host }: PluginContext, kind: Kind<Item>): Promise<{ items: Item[]; problems: Problem[] }> {
+async function load<Item>({ host }: PluginContext, kind: Kind<Item>): Promise<void> {
   const problems: Problem[] = [];
   const places = placesOf(host, kind.folders, kind.personal);
   const found = await Promise.all(places.map((place) => findFiles(place, kind.pick, problems)));
@@ -41,14 +43,16 @@ async function load<Item>({ host }: PluginContext, kind: Kind<Item>): Promise<{ 
   const items: Item[] = [];
   for (const { path, within } of files) {
     let definition: Definition<Item>;
+    let givenName = '';
     try {
       const { text, real } = await readSetupFile(path, within);
       // People link one product's folder to another's.
       if (read.size === read.add(real).size) continue;
+      givenName = plainName(/^name\s*[:=](.*)/im.exec(text)?.[1] ?? '');
       definition = await kind.parse({ path, text });
     } catch (error) {
       problems.push(problemAt(path, error));
-      definition = { name: kind.nameOf(path), problems: [] };
+      definition = { name: givenName || kind.nameOf(path), problems: [] };
     }
     const owner = owners.get(definition.name);
     if (owner) {
@@ -63,7 +67,8 @@ async function load<Item>({ host }: PluginContext, kind: Kind<Item>): Promise<{ 
     problems.push(...definition.problems.map((problem) => ({ ...problem, path })));
     if (definition.item) items.push(definition.item);
   }
-  return { items, problems };
+  kind.loaded(items, new Set(owners.keys()));
+  host.report(kind.name, problems);
 }
 
 /** Keeps one kind of definition loaded: anew for each turn of the lead, when the workspace changes, and when an agent touches one. */
@@ -71,11 +76,7 @@ export function catalogue<Item>(plugin: PluginContext, kind: Kind<Item>): Contex
   const { host } = plugin;
   let loading: Promise<unknown> = Promise.resolve();
   const reload = (): Promise<void> => {
-    const next = loading.then(async () => {
-      const { items, problems } = await load(plugin, kind);
-      kind.loaded(items);
-      host.report(kind.name, problems);
-    });
+    const next = loading.then(() => load(plugin, kind));
     loading = next.catch(() => undefined);
     return next;
   };

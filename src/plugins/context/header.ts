@@ -20,7 +20,7 @@ export interface Vocabulary {
   /** Any other `word:` line after a description, in a header that is not YAML, is more of that description. */
   known: ReadonlySet<string>;
   /** Fields that limit rights. Where one may have been swallowed or is given twice, the file is unreadable. */
-  limiting: ReadonlySet<string>;
+  limiting: { has(key: string): boolean };
 }
 
 interface Entry {
@@ -30,6 +30,8 @@ interface Entry {
 }
 
 const FENCE = /^\s*-{3,}\s*$/;
+/** Copilot often saves a file with the code fence in which it was shown it. */
+const WRAPPED = /^(`{3,})[\w-]*\n(-{3}[^]*)\n\1\s*$/;
 const KEY = /^["']?([A-Za-z][\w-]*)["']?\s*[:：]/;
 /** However it is indented or punctuated, this looks like an attempt at a field. */
 const STRAY_KEY = /^\W*([A-Za-z][\w -]{0,30})["']?\s*[:：=]/;
@@ -100,6 +102,7 @@ export function parseHeader(text: string, vocabulary: Vocabulary): Header | unde
   // Pasted text brings characters that cannot be seen, and would hide a key.
   const lines = stripVTControlCharacters(text)
     .replace(/[\u200B\uFEFF]/g, '')
+    .replace(WRAPPED, '\n$2')
     .split('\n');
   const open = lines.findIndex((line) => line.trim() !== '');
   if (!FENCE.test(lines[open] ?? '')) return undefined;

@@ -7,7 +7,8 @@ import type { Definition, SetupFile } from './catalogue';
 import { Unreadable } from './files';
 import { type Field, flagOf, type Header, parseHeader, plainKey, textOf } from './header';
 import { plainName, roleNameOf } from './names';
-import { namesIn, RoleRights } from './role-rights';
+import { namesIn } from './name-list';
+import { RoleRights } from './role-rights';
 
 type Registries = Pick<PluginContext, 'tools' | 'models' | 'subagents' | 'settings'>;
 
@@ -18,6 +19,18 @@ const USED = ['name', 'description', 'model', 'isolation', 'skills', 'mode', 'di
 /** Ignoring these changes what the agent does, so it earns a warning. */
 const MISSED = ['hooks', 'mcpservers', 'maxturns', 'steps', 'maxsteps', 'memory', 'handoffs', 'prompt'];
 const COSMETIC = ['color', 'hidden', 'temperature', 'topp', 'background', 'target', 'argumenthint', 'userinvocable', 'infer'];
+
+/** The word, and what is left of it without each one of its letters. Two words that share one of these are a typo apart. */
+const shortenings = (word: string): string[] => [word, ...[...word].map((_, at) => word.slice(0, at) + word.slice(at + 1))];
+const NEAR_LIMITS = new Set(
+  ['tools', 'allowedtools', 'disallowedtools', 'permission', 'permissionmode', 'sandboxmode', 'readonly'].flatMap(shortenings),
+);
+
+/** A field that was surely meant to limit rights, so ignoring it would widen them. */
+function resemblesLimit(key: string): boolean {
+  if (/^(block|deny|disabled|disallow|enabled|exclude|forbid|restrict).*tools?$|^sandbox$/.test(key)) return true;
+  return key.length < 20 && shortenings(key).some((each) => NEAR_LIMITS.has(each));
+}
 
 function parseCodex(text: string): Header {
   let table: Record<string, unknown>;
@@ -33,6 +46,10 @@ function parseCodex(text: string): Header {
   const body = textOf(fields.get('developerinstructions'));
   if (!body) throw new Unreadable('It needs "developer_instructions", above any [table].');
   fields.delete('developerinstructions');
+  const holdsMode = (value: unknown): boolean =>
+    typeof value === 'object' && value !== null && ('sandbox_mode' in value || Object.values(value).some(holdsMode));
+  if (!fields.has('sandboxmode') && holdsMode(table))
+    throw new Unreadable('"sandbox_mode" must be above any [table].', lineOf('sandbox_mode'));
   return { fields, body };
 }
 
@@ -64,8 +81,9 @@ export function parseRole({ path, text }: SetupFile, registries: Registries): De
   const problems: Definition<Role>['problems'] = [];
   const product = /.*[\\/](\.\w+)[\\/]agents?[\\/]/.exec(path)?.[1];
   const rights = new RoleRights(problems, (tool) => registries.tools.get(tool) !== undefined, product);
-  const limiting = new Set(Object.keys(rights.fields));
-  const known = new Set([...limiting, ...USED, ...MISSED, ...COSMETIC]);
+  const limits = new Map(Object.entries(rights.fields));
+  const limiting = { has: (key: string): boolean => limits.has(key) || resemblesLimit(key) };
+  const known = new Set([...limits.keys(), ...USED, ...MISSED, ...COSMETIC]);
   const header = /\.toml$/i.test(path) ? parseCodex(text) : parseHeader(text, { known, limiting });
   if (!header) throw new Unreadable('It must start with a header between "---" lines, with a name and a description.');
   const { fields, body } = header;
@@ -78,8 +96,12 @@ export function parseRole({ path, text }: SetupFile, registries: Registries): De
   if (unused) return { name, problems: [{ severity: 'info', message: `Not used: ${unused}.` }] };
 
   for (const [key, field] of fields) {
-    if (limiting.has(key)) rights.fields[key]?.(field);
-    else if (!USED.includes(key)) {
+    const apply = limits.get(key);
+    if (apply) apply(field);
+    else if (limiting.has(key)) {
+      const message = `"${field.key}" looks like a limit, but Shoal does not know it. Use tools, disallowedTools or permissions.`;
+      throw new Unreadable(message, field.line);
+    } else if (!USED.includes(key)) {
       const message = known.has(key) ? `Shoal ignores "${field.key}".` : `Shoal does not know "${field.key}", and ignores it.`;
       problems.push({ line: field.line, severity: COSMETIC.includes(key) ? 'info' : 'warning', message });
     }
@@ -92,15 +114,15 @@ export function parseRole({ path, text }: SetupFile, registries: Registries): De
   const choice = chooseModel(fields.get('model'), name, registries);
   if (choice.notice) problems.push({ line: fields.get('model')?.line, severity: 'info', message: choice.notice });
 
-  const { limits } = rights;
+  const { tools, ...otherLimits } = rights.limits;
   const skillsField = fields.get('skills');
   const skills = skillsField && !/\.toml$/i.test(path) ? namesIn(skillsField) : [];
   const item: Role = {
     name,
     description: description ?? oneLine(body, 120),
     prompt: skills.length ? `${body}\n\nFirst load these skills: ${skills.join(', ')}.` : body,
-    ...limits,
-    tools: limits.tools && skills.length ? [...limits.tools, 'skill'] : limits.tools,
+    ...otherLimits,
+    tools: tools && skills.length ? [...tools, 'skill'] : tools,
     ...choice,
     effort: EFFORTS.map((key) => textOf(fields.get(key))?.toLowerCase()).find(Boolean),
     isolation: textOf(isolation)?.toLowerCase() === 'worktree' ? 'worktree' : undefined,

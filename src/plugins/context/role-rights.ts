@@ -2,9 +2,11 @@
 import type { Problem } from '../../core/host';
 import type { Role } from '../../core/plugin';
 import { narrowest, type Preset } from '../../protocol/presets';
+import { oneLine } from '../../protocol/text';
 import { Unreadable } from './files';
 import { type Field, flagOf, plainKey } from './header';
-import { DELEGATING, toolsFor, WRITING } from './tool-names';
+import { namesIn, wordsIn } from './name-list';
+import { DELEGATING, opencodeTools, toolsFor, WRITING } from './tool-names';
 
 const CEILINGS = new Map<string, Preset>([
   ['plan', 'read-only'],
@@ -14,17 +16,14 @@ const CEILINGS = new Map<string, Preset>([
   ['default', 'full'],
   ['manual', 'full'],
 ]);
+const NAMES_ONLY = 'List only names, with commas between them, and put exceptions in "disallowedTools".';
 const WIDER_MODES = ['acceptedits', 'auto', 'dontask', 'bypasspermissions', 'dangerfullaccess', 'full'];
 
 const isMap = (value: unknown): value is Record<string, unknown> =>
   typeof value === 'object' && value !== null && !Array.isArray(value);
 
-/** A list, or a string such as `Read, Bash(git diff:*, git log:*) Grep`. */
-export function namesIn({ key, value, line }: Field): string[] {
-  const items = Array.isArray(value) ? (value as unknown[]) : [value ?? ''];
-  if (items.some((item) => typeof item !== 'string')) throw new Unreadable(`"${key}" must be a list of names.`, line);
-  return (items.join(',').match(/[^\s,;，、()[\]"'“”‘’]+(?:\([^)]*\)?)?/g) ?? []).filter((name) => name !== '-');
-}
+/** Such as `Bash(git diff:*)`. */
+const isPartial = (name: string): boolean => /\((?!\*\))/.test(name);
 
 export class RoleRights {
   #tools?: string[];
@@ -38,8 +37,8 @@ export class RoleRights {
       if (!isMap(value)) return this.#allow(field);
       const flags = Object.values(value).map(flagOf);
       if (flags.includes(undefined)) throw new Unreadable(`"${key}" must be a list, or give each tool true or false.`, line);
-      // In opencode, a tool that the map leaves out stays on.
-      if (this.product === '.opencode' || flags.includes(false)) this.#switches(field, value);
+      // For these two, a tool that the map leaves out stays on.
+      if (this.product === '.opencode' || this.product === '.codex' || flags.includes(false)) this.#switches(field, value);
       else this.#allow(field, Object.keys(value));
     },
     allowedtools: (field) => this.#allow(field),
@@ -77,13 +76,13 @@ export class RoleRights {
     };
   }
 
-  #allow(field: Field, names = namesIn(field)): void {
+  #allow(field: Field, names = this.#listed(field)): void {
     if (this.#tools) throw new Unreadable('There are two lists of allowed tools. Keep one.', field.line);
     if (names.length === 0 && !Array.isArray(field.value))
       this.#note(field, 'warning', `"${field.key}" allows nothing, so this role has no tools. Remove it to allow all.`);
     const missing: string[] = [];
     const tools = names.flatMap((name) => {
-      if (/\((?!\*\))/.test(name)) {
+      if (isPartial(name)) {
         this.#note(field, 'warning', `Shoal cannot allow only part of a tool, so ${name} is left out.`);
         return [];
       }
@@ -94,12 +93,27 @@ export class RoleRights {
     const severity = missing.every((name) => this.#toolsFor(name)) ? 'info' : 'warning';
     if (missing.length) this.#note(field, severity, `Shoal has no tool like ${missing.join(', ')}.`);
     if (!tools.includes('*')) this.#tools = tools;
+    else if (severity === 'warning' || names.some(isPartial))
+      throw new Unreadable(`"${field.key}" allows all tools, and seems to make an exception. ${NAMES_ONLY}`, field.line);
+  }
+
+  /** In "no Bash" or "never edit", a tool's name does not allow it. */
+  #listed(field: Field): string[] {
+    const isKnown = (word: string): boolean => this.#toolsFor(word) !== undefined || this.isTool(word);
+    const isProse = (word: string): boolean => (isKnown(word) ? toolsFor(word)?.[0] === '*' : !/[a-z][A-Z]|\w[_/]\w/.test(word));
+    const entries = wordsIn(field);
+    const sentence = entries.find((words) => words.length > 1 && words.some(isKnown) && words.some(isProse));
+    if (sentence) throw new Unreadable(`"${oneLine(sentence.join(' '), 60)}" reads as a sentence. ${NAMES_ONLY}`, field.line);
+    return entries.flat();
   }
 
   #deny(name: string, field: Field): void {
-    if (/\((?!\*\))/.test(name))
-      this.#note(field, 'warning', `Shoal cannot deny only part of a tool, so ${name} denies all of it.`);
-    const ours = this.#toolsFor(name);
+    if (isPartial(name)) this.#note(field, 'warning', `Shoal cannot deny only part of a tool, so ${name} denies all of it.`);
+    // Such as "Write/Edit" or "**Bash**".
+    const words = name.match(/\w+/g) ?? [];
+    if (words[0] !== name && words.every((word) => toolsFor(word))) for (const word of words) this.#deny(word, field);
+    // Only a trailing * is matched, so one in the middle denies all that start alike.
+    const ours = this.#toolsFor(name.replace(/(?<=\w)\*.+/s, '*'));
     if (!ours && !this.isTool(name) && !name.endsWith('*')) this.#note(field, 'warning', `Shoal has no tool like ${name}.`);
     // Jobs serve the shell and delegation alike, and start nothing by themselves.
     for (const tool of ours ?? [name]) if (tool !== 'job_*') this.#denied.add(tool);
@@ -112,6 +126,11 @@ export class RoleRights {
       isMap(value) ? Object.values(value).every(isAllowed) : (flagOf(value) ?? value === 'allow');
     for (const [name, value] of Object.entries(map)) {
       if (isAllowed(value)) continue;
+      if (name === 'external_directory') {
+        this.#ceiling = narrowest(this.#ceiling, 'workspace');
+        this.#note(field, 'info', `For "${name}", this role's file tools ask before they leave the workspace.`);
+        continue;
+      }
       if (flagOf(value) === undefined && value !== 'deny')
         this.#note(field, 'warning', `A role cannot ask first or use patterns, so "${name}" is denied.`);
       if (name !== '*') this.#deny(name, field);
@@ -133,7 +152,10 @@ export class RoleRights {
     const name = written.replace(/\(.*/s, '');
     // For these two, "edit" is every way of changing files.
     const isBroad = this.product === '.github' || this.product === '.opencode';
-    return isBroad && /^edit(\/\*)?$/i.test(name) ? WRITING : toolsFor(name);
+    if (isBroad && /^edit(\/\*)?$/i.test(name)) return WRITING;
+    // Copilot's searches return whole files, and its agents often have no other way to read.
+    if (this.product === '.github' && /^(search\/)?(search|codebase)$|^search\/\*$/.test(name)) return ['glob', 'grep', 'read'];
+    return toolsFor(name) ?? (this.product === '.opencode' && !this.isTool(name) ? opencodeTools(name) : undefined);
   }
 
   #note({ line }: Field, severity: Problem['severity'], message: string): void {

@@ -21,7 +21,17 @@ const BUILT_IN: Role[] = [
 ];
 
 export const roles: Plugin = (plugin) => {
-  for (const role of BUILT_IN) plugin.roles.register(role);
+  const builtIn = new Map<Role, () => void>();
+  /** A file takes the name even when it is broken, since it may have meant to allow less. */
+  const offerBuiltIns = (taken: ReadonlySet<string>): void => {
+    for (const role of BUILT_IN) {
+      if (taken.has(role.name)) {
+        builtIn.get(role)?.();
+        builtIn.delete(role);
+      } else if (!builtIn.has(role)) builtIn.set(role, plugin.roles.register(role));
+    }
+  };
+  offerBuiltIns(new Set());
   let current = '[]';
   let undos: (() => void)[] = [];
   const source = catalogue<Role>(plugin, {
@@ -31,7 +41,8 @@ export const roles: Plugin = (plugin) => {
     pick: (name) => (/\.(md|toml)$/i.test(name) && !/^(\.|readme\b)/i.test(name) ? 'file' : undefined),
     nameOf: roleNameOf,
     parse: async (file) => (await import('./role-file')).parseRole(file, plugin),
-    loaded(items) {
+    loaded(items, taken) {
+      offerBuiltIns(taken);
       // Registering redraws the views, so it is done only for a change.
       const latest = JSON.stringify(items);
       if (latest === current) return;

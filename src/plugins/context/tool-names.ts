@@ -22,7 +22,7 @@ const OURS: [names: string, tools: string[]][] = [
   ['task agent customagent runsubagent', [...DELEGATING, 'job_*']],
   ['skill', ['skill']],
   // Shoal has nothing like these, and nothing is lost by saying so quietly.
-  ['todo todos todowrite todoread websearch exitplanmode enterplanmode think lsp', []],
+  ['todo todos todowrite todoread websearch exitplanmode enterplanmode think lsp doomloop codesearch', []],
 ];
 
 const BY_NAME = new Map(OURS.flatMap(([names, tools]) => names.split(' ').map((name) => [name, tools] as const)));
@@ -35,6 +35,13 @@ function mcpTool(name: string): string {
     .replace(/\*$/, '')
     .replace(/[^\w-]/g, '_')
     .slice(0, 55)}*`;
+}
+
+/** opencode names an MCP tool `server_tool`, where the server's name may have underscores too. */
+export function opencodeTools(name: string): string[] | undefined {
+  const splits = [...name.matchAll(/_/g)].map(({ index }) => `${name.slice(0, index)}_${name.slice(index)}`);
+  const names = name.includes('*') ? [name, ...splits] : splits;
+  return names.length ? [name, ...names.map((each) => mcpTool(`mcp__${each.replace(/\*.*/s, '*')}`))] : undefined;
 }
 
 /** Shoal's tools for a name, or undefined for a name that only a plugin could give meaning to. */

@@ -43,8 +43,17 @@ describe('headers as people write them', () => {
     'tools:\n- Read\n- Grep',
     'tools:\n\t- Read\n\n\t- Grep # to search',
     'allowed-tools: Read, Grep',
+    'tools:\n  * Read\n  * Grep',
+    'tools: `Read` | `Grep`',
+    'tools: "Read", "Grep" # no Bash',
+    'tools: Read, Grep, Glob (for all files)',
     'tools:\n  "*": false\n  read: true\n  grep: true',
   ])('%j', (field) => expect(withField(field).item!.tools).toEqual(['read', 'grep']));
+
+  test('a code fence around the file', () => {
+    const text = '````chatagent\n---\ntools: [read]\n---\n```js\nx\n```\n````\n';
+    expect(parse(text).item).toMatchObject({ tools: ['read'], prompt: '```js\nx\n```' });
+  });
 
   test('blank lines before it, and a margin', () => {
     expect(parse('\n\n--- \n  description: D\n  tools: Read\n---\n\nBody\n').item).toMatchObject({
@@ -62,6 +71,16 @@ describe('headers as people write them', () => {
     [file('{ "tools": ["Read"] }'), /key: value/, 2],
     [file('permissionMode: readonyl'), /unknown value/, 2],
     [file('disallowedTools:\n  - bash: yes'), /list of names/, 2],
+    [file('tools: All tools except Write, Edit'), /reads as a sentence/, 2],
+    [file('tools: Read, no Bash'), /"no Bash" reads as a sentence/, 2],
+    [file('tools: Read\nYou never edit'), /reads as a sentence/, 2],
+    [file('tools: Read, Bash *'), /reads as a sentence/, 2],
+    [file('tools: ["*", "!Bash"]'), /seems to make an exception/, 2],
+    [file('disallowedTools: Bash(rm:*, Write'), /must pair up/, 2],
+    [file('disallowedTools: (Bash, Write)'), /follow a name/, 2],
+    [file('description: Use when: asked\ntols: Read'), /"tols" looks like a limit/, 3],
+    [file('disalowedTools: Bash'), /looks like a limit/, 2],
+    [file('blocked_tools: Bash'), /looks like a limit/, 2],
     [file('name: Codex'), /name of a backend/, 2],
   ])('%j is not loaded', (text, message, line) => {
     expect(() => parse(text)).toThrow(expect.objectContaining({ message: expect.stringMatching(message), line }));
@@ -72,6 +91,15 @@ describe('rights', () => {
   test.each([
     ['.claude', '', { tools: undefined, deniedTools: undefined, ceiling: undefined }],
     ['.claude', 'tools: *', { tools: undefined }],
+    ['.claude', 'disallowedTools: Write/Edit, **Bash**', { deniedTools: expect.arrayContaining([...WRITING, 'bash']) }],
+    ['.claude', 'tools: All tools', { tools: undefined }],
+    ['.claude', 'tools: all (but not Bash)', { tools: [] }],
+    ['.claude', 'tools: Read SlashCommand, Google Docs', { tools: ['read', 'SlashCommand', 'Google', 'Docs'] }],
+    ['.claude', 'disallowedTools: mcp__*__drop', { deniedTools: ['mcp__*'] }],
+    ['.opencode', 'tools:\n  my_db_*: false', { deniedTools: expect.arrayContaining(['mcp__my_db__*']) }],
+    ['.opencode', 'permission:\n  db_drop: deny', { deniedTools: expect.arrayContaining(['mcp__db__drop']) }],
+    ['.opencode', 'permission:\n  "*_drop": deny', { deniedTools: expect.arrayContaining(['mcp__*']) }],
+    ['.opencode', 'permission:\n  external_directory: deny', { ceiling: 'workspace', deniedTools: undefined }],
     ['.claude', 'tools:', { tools: [] }],
     ['.claude', 'tools: Edit, Bash, TodoWrite', { tools: ['edit', 'bash', 'job_*'] }],
     ['.claude', 'tools: Read, Bash(git diff:*, git log:*)', { tools: ['read'] }],
@@ -86,7 +114,7 @@ describe('rights', () => {
       'isolation: worktree\neffort: High\nmodel: haiku',
       { isolation: 'worktree', effort: 'high', model: 'claude-haiku-5' },
     ],
-    ['.github', "tools: ['edit', 'search/codebase', 'db/*']", { tools: [...WRITING, 'glob', 'grep', 'mcp__db__*'] }],
+    ['.github', "tools: ['edit', 'search/codebase', 'db/*']", { tools: [...WRITING, 'glob', 'grep', 'read', 'mcp__db__*'] }],
     ['.github', "model: ['GPT-9', 'Claude-Haiku-5']", { model: 'claude-haiku-5' }],
     ['.github', 'agents: []', { deniedTools: expect.arrayContaining(['subagent', 'ralph', 'workflow']) }],
     ['.opencode', 'tools:\n  edit: false\n  read: true', { tools: undefined, deniedTools: WRITING }],
@@ -100,11 +128,11 @@ describe('rights', () => {
   ])('%s %j', (folder, field, expected) => expect(withField(field, folder).item).toMatchObject(expected));
 
   test('what is ignored is reported on its line', () => {
-    const { problems } = withField('color: red\nhooks:\n  Stop: x\ntols: Read\ntools: Reed\npermissionMode: dontAsk');
+    const { problems } = withField('color: red\nhooks:\n  Stop: x\nauthor: Me\ntools: Reed\npermissionMode: dontAsk');
     expect(problems.map(({ line, severity, message }) => `${line} ${severity} ${message}`)).toEqual([
       '3 info Shoal ignores "color".',
       '4 warning Shoal ignores "hooks".',
-      '6 warning Shoal does not know "tols", and ignores it.',
+      '6 warning Shoal does not know "author", and ignores it.',
       '7 warning Shoal has no tool like Reed.',
       '8 warning "permissionMode: dontAsk" is ignored: a file can only narrow rights.',
     ]);
@@ -117,6 +145,9 @@ describe('rights', () => {
   test("Codex's TOML", () => {
     const toml = 'name = "r"\ndescription = "D"\nsandbox_mode = "read-only"\ndeveloper_instructions = """\nBody\n"""\n';
     expect(parse(toml, 'a.toml').item).toMatchObject({ name: 'r', prompt: 'Body', ceiling: 'read-only' });
+    expect(parse(`${toml}[tools]\nweb_search = true`, '/w/.codex/agents/a.toml').item!.tools).toBeUndefined();
+    const swallowed = 'developer_instructions = "Body"\n[mcp_servers.docs]\nurl = "u"\nsandbox_mode = "read-only"';
+    expect(() => parse(swallowed, 'a.toml')).toThrow(expect.objectContaining({ line: 4 }));
     expect(() => parse('', 'a.toml')).toThrow('developer_instructions');
     expect(() => parse(`${toml}model = oops`, 'a.toml')).toThrow(expect.objectContaining({ line: 7 }));
   });

@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs';
+import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { useModel, writeFiles } from '../../support/fixtures';
@@ -65,6 +65,23 @@ test('a broken file is not replaced by a namesake with more tools, and loads onc
   harness.refresh();
   await expect.poll(() => harness.roles.get('a')?.tools).toEqual(['read']);
   expect(problems()).toEqual([expect.stringContaining('Not used')]);
+});
+
+test('a broken file holds the name in its header, also against a built-in role', async () => {
+  const broken = (name: string) => role(`name: ${name}\ntools: Read\ntools: Grep`);
+  const { told, harness, workspace } = await useSetup(() => 'OK', {
+    files: {
+      '.shoal/agents/1.md': broken('audit'),
+      '.claude/agents/audit.md': role(''),
+      '.shoal/agents/2.md': broken('reviewer'),
+    },
+  });
+  const names = () => harness.roles.list().map(({ name }) => name);
+  await told();
+  expect(names()).toEqual(['explorer']);
+  rmSync(join(workspace, '.shoal'), { recursive: true });
+  await told();
+  expect(names()).toEqual(['explorer', 'reviewer', 'audit']);
 });
 
 test("a role's model on another server gets its requests, also after a resume", async () => {

@@ -1,0 +1,28 @@
+// A field's list of names, which is often a string, and sometimes a sentence.
+import { Unreadable } from './files';
+import type { Field } from './header';
+
+const COMMENT = /(^|\s)#(\s.*)?$/gm;
+const BULLET = /^[ \t]*[-*+•][ \t]+(?=\S)/gm;
+/** A name with any brackets after it, or a separator. */
+const TOKEN = /[^\s,;，、|()[\]"'`“”‘’]+(?:[ \t]*\([^)]*\))?|[,;，、|\n()]/g;
+
+/** The words of each entry of a list, or of a string such as `Read, Bash(git diff:*, git log:*) Grep`. */
+export function wordsIn({ key, value, line }: Field): string[][] {
+  const items = Array.isArray(value) ? (value as unknown[]) : [value ?? ''];
+  if (items.some((item) => typeof item !== 'string')) throw new Unreadable(`"${key}" must be a list of names.`, line);
+  const text = items
+    .join('\n')
+    .replace(COMMENT, '')
+    .replace(BULLET, '')
+    .replace(/\ball tools\b/gi, '*');
+  const entries: string[][] = [[]];
+  for (const [token] of text.matchAll(TOKEN)) {
+    if (/^[()]$|\(.*\(/s.test(token)) throw new Unreadable(`The brackets in "${key}" must pair up, and follow a name.`, line);
+    if (/^[,;，、|\n]$/.test(token)) entries.push([]);
+    else if (token !== '-') entries.at(-1)?.push(token.replace(/\s+\(/, '('));
+  }
+  return entries;
+}
+
+export const namesIn = (field: Field): string[] => wordsIn(field).flat();
