@@ -120,6 +120,32 @@ describe('the script', () => {
     expect(valueIn(await resultOf('return args', echo, { input: { args } }))).toEqual(JSON.parse(JSON.stringify(args)));
   });
 
+  test('may start with `export const meta`, which stays as it is in a prompt', async () => {
+    expect(await resultOf(`// Survey\nexport const meta = { name: 'n' };\nreturn meta.name`)).toMatch(/^n\n/);
+    expect(await resultOf('return `Explain\nexport const meta`')).toMatch(/^Explain\nexport const meta\n/);
+  });
+
+  test.each(['return args.files', 'return JSON.parse(args).files'])('%j gets args that were sent as text', async (script) => {
+    expect(valueIn(await resultOf(script, echo, { input: { args: '{"files":["a"]}' } }))).toEqual(['a']);
+  });
+
+  test('that only prints loses no answer', async () => {
+    const result = await resultOf(`const loop = {}; loop.loop = loop; console.info('Got', (await agent('[[c]]')).length, loop)`);
+    expect(result).toMatch(/^The script returned nothing[^]*- Got 6 \(not JSON\)[^]*a1 .*"said c"/);
+  });
+
+  test('that waits for only some agents is told so', async () => {
+    const result = await resultOf(`const all = [await agent('[[a]]')]; agent('[[b]]').then((b) => all.push(b)); return all`);
+    expect(result).toMatch(/^\["said a"\][^]*without waiting for 1 agent/);
+  });
+
+  test('has a clock that follows its agents, and dates that work', async () => {
+    const { run, eventsOf } = await useWorkflow(
+      `await agent('[[c]]'); return [Date.now(), new Date(5).getTime(), new Date() instanceof Date, typeof Date()]`,
+    );
+    expect(valueIn(await run())).toEqual([eventsOf('ended')[0]!.at, 5, true, 'string']);
+  });
+
   test('has nothing of the host', async () => {
     const result = await resultOf(`
       const global = agent.constructor('return this')();
@@ -130,7 +156,8 @@ describe('the script', () => {
 
   test('may work for more than 5 s in all, between pauses', async () => {
     const result = await resultOf(
-      `for (const n of [1, 2, 3]) { for (const end = Date.now() + 1900; Date.now() < end; ); await agent('[[c]]' + n); } return 'ok'`,
+      `const realTime = () => +new Date.prototype.constructor();
+       for (const n of [1, 2, 3]) { for (const end = realTime() + 1900; realTime() < end; ); await agent('[[c]]' + n); } return 'ok'`,
     );
     expect(result).toMatch(/^ok\n/);
   });
@@ -156,6 +183,12 @@ describe('the script', () => {
     ['\nreturn parallel([() => agent("x", { model: "gpt-0" })])', /no model "gpt-0".*\(line 2\)/],
     ['return agent("x", { agent: "nobody" })', /no agent "nobody"/],
     ['return pipeline([1])', /one function for each stage/],
+    ['export const meta = {};\nexport default async function () {}', /\(line 2\). Write the body of an async function/],
+    ['async function main() { return agent("x") }', /started no agent and returned nothing.*return await main/],
+    ['(async () => { await agent("x") })()', /without waiting for 1 agent/],
+    ['const all = []; [1, 2].forEach(async () => all.push(await agent("x"))); return all', /without waiting for 2 agents/],
+    ['return agent("Merge " + parallel([]))', /promise was used as text.*\(line 1\)/],
+    ['await phase("Read", () => agent("x")); return 1', /takes only a title/],
   ])('%j is a clear error', async (script, message) => {
     const { run, state } = await useWorkflow(script);
     const result = await run();
@@ -320,12 +353,12 @@ describe('after a crash', () => {
   });
 
   test.each(fc.sample(fc.shuffledSubarray([0, 1, 2, 3, 4], { minLength: 5 }), { seed: 3, numRuns: 4 }))(
-    'prompts that depend on chance and on the order %i %i %i %i %i of finishing are matched',
+    'prompts that depend on chance, on the clock and on the order %i %i %i %i %i of finishing are matched',
     async (...order) => {
       let crashed = false;
       const world = await useWorkflow(
         `const seen = [];
-         await pipeline([0, 1, 2, 3, 4], (n) => agent('[[c:' + n + ']]'), (text) => seen.push(text + Math.random()));
+         await pipeline([0, 1, 2, 3, 4], (n) => agent('[[c:' + n + ']]'), (text) => seen.push(text + Math.random() + Date.now() + new Date().toISOString()));
          return agent('[[last]]' + await agent('[[merge]]' + seen.join()));`,
         async ({ tag }) => {
           if (tag === 'last') return crashed ? 'The end' : silence();

@@ -39,11 +39,19 @@ export class AgentCalls {
     private readonly journal: Journal,
   ) {}
 
+  get answered(): number {
+    return this.#taken;
+  }
+
+  get unanswered(): number {
+    return this.#added - this.#taken;
+  }
+
   add(id: number, call: AgentCall): void {
     if (++this.#added > MOST_AGENTS) throw new Error(`It asked for more than ${MOST_AGENTS} agents. Give each more to do.`);
     const identity = identityOf(call);
     const known = this.journal.claim(identity);
-    const settle = (ended: Ended): void => this.#push(ended.seq, { id, value: valueOf(ended) });
+    const settle = (ended: Ended): void => this.#push(ended.seq, { id, value: valueOf(ended), at: ended.at });
     const ended = known && this.journal.endOf(known);
     if (ended) return settle(ended);
 

@@ -3,13 +3,13 @@
 export interface Setup {
   script: string;
   args: unknown;
-  /** For Math.random, so that a resumed script asks for the same agents. */
-  seed: number;
+  /** When the call was made. It sets the clock and seeds Math.random, so that a resumed script asks for the same agents. */
+  at: number;
   mostAgents: number;
 }
 
 /** How the `agent()` call with this number ended: with a value, or because its child could not start. */
-export type Reply = { id: number; value: unknown } | { id: number; refusal: string };
+export type Reply = { id: number; value: unknown; at: number } | { id: number; refusal: string };
 
 export interface AgentCall {
   prompt: string;

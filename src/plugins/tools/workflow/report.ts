@@ -4,7 +4,7 @@ import type { ToolContext } from '../../../core/tool';
 import { oneLine, plural } from '../../../protocol/text';
 import { valueOf } from './agent-calls';
 
-export type Ending = { status: 'done'; json?: string } | { status: 'failed' | 'stopped'; error: string };
+export type Ending = { status: 'done'; json?: string; unanswered: number } | { status: 'failed' | 'stopped'; error: string };
 
 interface Facts {
   name: string;
@@ -29,22 +29,28 @@ function failures(finished: Finished[]): string[] {
   return [...byCause].map(([cause, names]) => `${names.join(', ')}${names.length > 1 ? ': each' : ''} ${cause}`);
 }
 
-function returned(json: string | undefined): string {
-  if (json === undefined) return 'The script returned nothing.';
-  return json.startsWith('"') ? String(JSON.parse(json)) : json;
-}
+const returned = (json: string): string => (json.startsWith('"') ? String(JSON.parse(json)) : json);
 
 /** The script's value, then the harness's own account. A workflow in which no child succeeded has failed, whatever it returned. */
 export function report(
-  { conversation, agent }: ToolContext,
+  { conversation, agent, call }: ToolContext,
   { name, ending, finished, dropped, record }: Facts,
 ): { status: Ending['status']; text: string } {
   const done = finished.filter(({ ended }) => ended.outcome === 'done');
   const fruitless = ending.status === 'done' && finished.length > 0 && done.length === 0;
   const kept = (): string[] => done.map((each) => `${nameOf(each)}: ${JSON.stringify(valueOf(each.ended))}`);
+  // Models print their findings instead of returning them, and the work is paid for.
+  const salvage = (): string[] => [
+    'The script returned nothing.',
+    list('Its latest log lines:', conversation.state.runs.get(call)?.logs ?? []),
+    list('Its agents answered:', kept()),
+  ];
   const main =
     ending.status === 'done'
-      ? [fruitless ? 'No agent of the workflow succeeded. The script returned:' : '', returned(ending.json)]
+      ? [
+          fruitless ? 'No agent of the workflow succeeded.' : '',
+          ...(ending.json === undefined ? salvage() : [returned(ending.json)]),
+        ]
       : [
           ending.status === 'stopped' ? `The workflow did not finish. ${ending.error}` : `The script failed. ${ending.error}`,
           list('These had finished, so do not run them again:', kept()),
@@ -52,6 +58,9 @@ export function report(
   const unmerged = finished.filter(({ child, ended }) => ended.note && child.worktree?.state === 'kept');
   const account = [
     `[workflow ${name}: ${done.length} of ${plural(finished.length, 'agent')} done]`,
+    ending.status === 'done' && ending.unanswered > 0
+      ? `The script returned without waiting for ${plural(ending.unanswered, 'agent')}, so the value lacks that work.`
+      : '',
     list('Failures:', [...failures(finished), ...dropped]),
     list(
       'Not merged:',

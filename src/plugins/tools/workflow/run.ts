@@ -1,6 +1,6 @@
 import { Journal } from '../../../core/journal';
 import type { ToolContext, ToolResult } from '../../../core/tool';
-import { messageOf, oneLine } from '../../../protocol/text';
+import { messageOf, oneLine, plural } from '../../../protocol/text';
 import { AgentCalls, MOST_AGENTS } from './agent-calls';
 import { Engine } from './engine';
 import type { WorkflowInput } from './index';
@@ -8,13 +8,33 @@ import { type Ending, report } from './report';
 
 const MOST_TITLE_CHARS = 80;
 
+/** Models often send `args` as JSON text, and a loop over that would start an agent for each character. */
+function unquoted(args: unknown, script: string): unknown {
+  if (typeof args !== 'string' || !/^\s*[[{]/.test(args) || /JSON\.parse\(\s*args\b/.test(script)) return args;
+  try {
+    return JSON.parse(args);
+  } catch {
+    return args;
+  }
+}
+
+/** A script that did not wait for its work must not pass for one that found nothing. */
+function endingOf(json: string | undefined, { answered, unanswered }: AgentCalls): Ending {
+  const remedy = 'Await every agent() and return the result. If the work is in a function, end with "return await main()".';
+  if (unanswered > 0 && (answered === 0 || json === undefined))
+    return { status: 'failed', error: `It ended without waiting for ${plural(unanswered, 'agent')}. ${remedy}` };
+  if (answered === 0 && json === undefined)
+    return { status: 'failed', error: `It started no agent and returned nothing. ${remedy}` };
+  return { status: 'done', json, unanswered };
+}
+
 /** Runs the script from its start, also after a crash: the journal then answers the calls that it has seen before. */
 export async function runWorkflow({ script, meta, args }: WorkflowInput, ctx: ToolContext): Promise<ToolResult> {
   const journal = new Journal(ctx);
   const name = oneLine(meta.name, MOST_TITLE_CHARS) || 'workflow';
   ctx.progress({ kind: 'workflow', name, description: oneLine(meta.description ?? '', 300), script });
-  const seed = ctx.conversation.log.read(ctx.call).at;
-  const engine = new Engine({ script, args, seed, mostAgents: MOST_AGENTS }, ctx.signal);
+  const { at } = ctx.conversation.log.read(ctx.call);
+  const engine = new Engine({ script, args: unquoted(args, script), at, mostAgents: MOST_AGENTS }, ctx.signal);
   const dropped: string[] = [];
   const ending = await drive(engine, new AgentCalls(ctx, journal), ctx, dropped).catch((error: unknown): Ending => ({
     status: ctx.signal.aborted ? 'stopped' : 'failed',
@@ -52,7 +72,7 @@ async function drive(engine: Engine, calls: AgentCalls, ctx: ToolContext, droppe
           dropped.push(effect.error);
           break;
         case 'returned':
-          return { status: 'done', json: effect.json };
+          return endingOf(effect.json, calls);
         case 'failed':
           return { status: 'failed', error: effect.error };
       }

@@ -2,7 +2,8 @@ import type { AgentCall, Effect, Reply, Setup } from './messages';
 
 export interface ScriptControls {
   start(body: () => Promise<unknown>): void;
-  fail(error: unknown): void;
+  /** The script does not compile. */
+  refuse(error: unknown): void;
   /** Takes a `Reply` as JSON. */
   reply(json: string): void;
   /** The effects since the last call, as JSON. */
@@ -17,13 +18,14 @@ export function installApi(setup: string): ScriptControls {
   const MOST_PROMPT_CHARS = 1_000_000;
   const MOST_NOTE_CHARS = 1000;
   const OPTIONS = ['label', 'phase', 'schema', 'model', 'agent', 'isolation'];
-  const { args, seed, mostAgents } = JSON.parse(setup) as Setup;
+  const { args, at, mostAgents } = JSON.parse(setup) as Setup;
   const effects: Effect[] = [];
   const waiting = new Map<number, (reply: Reply) => void>();
   const notesLeft = { phase: 1000, log: 2000, dropped: 2000 };
   let calls = 0;
   let currentPhase: string | undefined;
-  let random = seed;
+  let random = at;
+  let clock = at;
 
   /** A mistake in the script itself, which `parallel` and `pipeline` do not turn into null. */
   class UsageError extends Error {
@@ -32,7 +34,11 @@ export function installApi(setup: string): ScriptControls {
 
   function show(value: unknown): string {
     const isData = typeof value === 'object' && !(value instanceof Error);
-    return (isData ? JSON.stringify(value) : String(value)).slice(0, MOST_NOTE_CHARS);
+    try {
+      return (isData ? JSON.stringify(value) : String(value)).slice(0, MOST_NOTE_CHARS);
+    } catch {
+      return '(not JSON)';
+    }
   }
 
   function describe(error: unknown): string {
@@ -122,7 +128,8 @@ export function installApi(setup: string): ScriptControls {
     });
   }
 
-  function phase(title: unknown): void {
+  function phase(title: unknown, body?: unknown): void {
+    if (typeof body === 'function') throw new UsageError('phase() takes only a title. Put the work after it.');
     currentPhase = show(title);
     note({ kind: 'phase', title: currentPhase });
   }
@@ -132,10 +139,22 @@ export function installApi(setup: string): ScriptControls {
   }
 
   Math.random = () => (random = (Math.imul(random, 1664525) + 1013904223) >>> 0) / 2 ** 32;
-  Object.assign(globalThis, { args, agent, parallel, pipeline, phase, log, console: { log, warn: log, error: log } });
+  // The time of the latest answer, which a resumed script sees again. Each look moves it, so that a wait on it ends.
+  Date.now = () => clock++;
+  const LoggedDate = new Proxy(Date, {
+    construct: (target, parts, as) => Reflect.construct(target, parts.length ? parts : [Date.now()], as) as object,
+    apply: () => String(new Date(Date.now())),
+  });
+  Promise.prototype.toString = () => {
+    throw new UsageError('A promise was used as text. Await it first.');
+  };
+  const console = { log, info: log, debug: log, warn: log, error: log };
+  Object.assign(globalThis, { args, agent, parallel, pipeline, phase, log, console, Date: LoggedDate });
 
   return {
-    fail,
+    refuse(error) {
+      fail(`${describe(error)}. Write the body of an async function, with no import, export or types.`);
+    },
     start(body) {
       body()
         .then((value) => effects.push({ kind: 'returned', json: toJson(value, 'The result') }))
@@ -143,6 +162,7 @@ export function installApi(setup: string): ScriptControls {
     },
     reply(json) {
       const reply = JSON.parse(json) as Reply;
+      if ('at' in reply) clock = Math.max(clock, reply.at);
       waiting.get(reply.id)?.(reply);
       waiting.delete(reply.id);
     },

@@ -39,8 +39,12 @@ async function main({ script, ...setup }: Setup): Promise<void> {
 
   function begin(): void {
     // The script starts on the first line, so that errors carry its own line numbers.
-    const body = vm.evalCode(`(async () => {${script}\n})`, 'workflow.js', { type: 'global' });
-    if (body.error) control('fail', body.error);
+    const compile = (source: string): ReturnType<typeof vm.evalCode> =>
+      vm.evalCode(`(async () => {${source}\n})`, 'workflow.js', { type: 'global' });
+    let body = compile(script);
+    // A habit of models from other products. In a script that compiles, these words are part of a prompt.
+    if (body.error) body = compile(script.replace(/^[ \t]*export (?=const meta\b)/m, ''));
+    if (body.error) control('refuse', body.error);
     else control('start', body.value);
   }
 
