@@ -6,9 +6,10 @@ import { ensureDependencies, run } from './lib/run.mjs';
 
 ensureDependencies();
 const { CACHE, ensureChromium, ensureCodeServer } = await import('./lib/editors.mjs');
-const { ensurePeers, loopbackOnly } = await import('./lib/peers.mjs');
+const { ensurePeers, ensureSystemPrograms, loopbackOnly } = await import('./lib/peers.mjs');
 
 // Everything is installed first, since the tests themselves have no network.
+ensureSystemPrograms();
 ensurePeers();
 ensureCodeServer();
 ensureChromium();

@@ -2,8 +2,9 @@
 import { spawnSync } from 'node:child_process';
 import { copyFileSync, existsSync, mkdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import which from 'which';
 import { CACHE, ensureCodeServer } from './editors.mjs';
-import { root, runNpm } from './run.mjs';
+import { root, run, runNpm } from './run.mjs';
 
 const FOLDER = join(CACHE, 'backends');
 const CLAUDE_SDK = '@anthropic-ai/claude-agent-sdk';
@@ -24,6 +25,19 @@ export function ensurePeers() {
     copyFileSync(source('package-lock.json'), installed);
   }
   return join(FOLDER, 'node_modules');
+}
+
+const PACKAGES = { bwrap: 'bubblewrap', git: 'git', ip: 'iproute2', ssh: 'openssh-client', sshd: 'openssh-server' };
+
+/** Installs what the tests need of the system where that takes no password, and otherwise names it. */
+export function ensureSystemPrograms() {
+  const has = (program) => which.sync(program, { path: `${process.env.PATH}:/usr/sbin:/sbin`, nothrow: true });
+  const missing = Object.entries(PACKAGES).flatMap(([program, name]) => (has(program) ? [] : name));
+  if (missing.length === 0) return;
+  if (process.getuid?.() !== 0 || !has('apt-get')) return console.error(`Some tests will fail without ${missing.join(', ')}.`);
+  const env = { ...process.env, DEBIAN_FRONTEND: 'noninteractive' };
+  run('apt-get', ['update', '-qq'], { env });
+  run('apt-get', ['install', '-qqy', '--no-install-recommends', ...missing], { env });
 }
 
 /** A Node that can run DeepSeek Harness, which needs 22.19 or later. */

@@ -3,6 +3,7 @@ import { execSync } from 'node:child_process';
 import { existsSync, mkdtempSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { CACHE } from '../../scripts/lib/editors.mjs';
 import { listAgents } from '../../src/protocol/tree';
 import { startCli } from '../support/cli';
 import { useFolder, writeFiles } from '../support/fixtures';
@@ -37,6 +38,7 @@ test('the table has no row that is not checked here', () => {
   expect(table.slice(2).map((row) => row[1])).toEqual(FEATURES);
 });
 
+const times = ({ raw }: ModelRequest, text = 'Use tabs.') => raw.toString().split(text).length - 1;
 const full = { settings: { permissions: 'full' } };
 
 describe.each(Object.keys(PROVIDERS) as ProviderName[])('%s', (name) => {
@@ -159,17 +161,20 @@ describe.each(Object.keys(PROVIDERS) as ProviderName[])('%s', (name) => {
     if (can('Approvals')) expect(evidence.refusals).toEqual([`touch ${join(outside, 'denied')}`]);
   });
 
-  test('an interrupt ends its command, and it goes on with the next message', async () => {
+  test('an interrupt ends its command, and it goes on with the next message and the one that was waiting', async () => {
     const command = endlessCommand();
     const world = await useBackends(name, { child: [tools.run(command.text)], more: ['Back again.'] }, full);
     const id = await world.start('[[child]] The password is kelp.');
     await expect.poll(command.isRunning, { timeout: 60_000 }).toBe(true);
+    await world.conversation.send('Use tabs.', id);
+    if (!inProcess && can('Messages join a running turn')) await expect.poll(() => world.eventsOf('delivered')).toHaveLength(2);
     world.conversation.interrupt(id);
     expect(await world.ended(id)).toMatchObject({ outcome: 'stopped' });
+    expect(world.from('child')).toHaveLength(1);
     await expect.poll(command.isRunning).toBe(false);
     await world.conversation.send('[[more]] Go on.', id);
     expect(await world.ended(id)).toMatchObject({ outcome: 'done', text: 'Back again.' });
-    expect(world.from('more')[0]!.text).toContain('kelp');
+    expect(['is kelp.', 'Use tabs.'].map((text) => times(world.from('more')[0]!, text))).toEqual([1, 1]);
   });
 
   test('a stop withdraws its request and leaves no process', async () => {
@@ -184,7 +189,6 @@ describe.each(Object.keys(PROVIDERS) as ProviderName[])('%s', (name) => {
   });
 
   test('reads a message that comes while it works exactly once', async () => {
-    const times = ({ raw }: ModelRequest) => raw.toString().split('Use tabs.').length - 1;
     const waiting = tools.run('touch started; until [ -e go ]; do sleep 0.1; done');
     const world = await useBackends(
       name,
@@ -197,7 +201,7 @@ describe.each(Object.keys(PROVIDERS) as ProviderName[])('%s', (name) => {
     if (!inProcess && can('Messages join a running turn')) await expect.poll(() => world.eventsOf('delivered')).toHaveLength(2);
     writeFiles(world.workspace, { go: '' });
     expect(await world.ended(id)).toMatchObject({ outcome: 'done', text: 'Corrected.' });
-    expect(world.from('child').map(times).filter(Boolean)).toEqual([1]);
+    expect(world.from('child').map((request) => times(request)).filter(Boolean)).toEqual([1]);
     expect(world.eventsOf('turn').filter(({ agent }) => agent === id)).toHaveLength(can('Messages join a running turn') ? 1 : 2);
   });
 
@@ -234,7 +238,7 @@ describe.each(Object.keys(PROVIDERS) as ProviderName[])('%s', (name) => {
 
   test('is held to the preset', async () => {
     // dsh's sandbox leaves /tmp open.
-    const outside = mkdtempSync('/var/tmp/shoal-');
+    const outside = mkdtempSync(join(CACHE, 'outside-'));
     onTestFinished(() => removeFolder(outside));
     const [inner, outer] = [() => join(world.workspace, 'inner'), () => join(outside, 'outer')];
     const attempts = (path: () => string) => [() => tools.write(path(), 'x'), () => tools.run(`echo x > ${path()}`), 'Tried.'];

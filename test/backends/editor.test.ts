@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { once } from 'node:events';
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
@@ -15,19 +16,29 @@ import { PROVIDERS, scriptOf } from './providers';
 
 const { version } = JSON.parse(readFileSync(join(CLAUDE_SDK, 'package.json'), 'utf8'));
 
+const archive = readFileSync(join(CLAUDE_SDK, `../../../anthropic-ai-claude-agent-sdk-${version}.tgz`));
+
 /** A registry that has only the SDK, in the version that these tests run. */
-async function useRegistry(archive = readFileSync(join(CLAUDE_SDK, `../../../anthropic-ai-claude-agent-sdk-${version}.tgz`))) {
-  const path = `/@anthropic-ai/claude-agent-sdk/-/claude-agent-sdk-${version}.tgz`;
-  const server = createServer(({ url }, response) => (url === path ? response.end(archive) : response.writeHead(404).end()));
+async function useRegistry(served = archive) {
+  const name = '@anthropic-ai/claude-agent-sdk';
+  const integrity = `sha512-${createHash('sha512').update(archive).digest('base64')}`;
+  const server = createServer(({ url = '', headers }, response) => {
+    const versions = { [version]: { name, version, dist: { integrity, tarball: `http://${headers.host}/sdk.tgz` } } };
+    if (url === '/sdk.tgz') response.end(served);
+    else if (decodeURIComponent(url) === `/${name}`) response.end(JSON.stringify({ name, versions }));
+    else response.writeHead(404).end();
+  });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   onTestFinished(() => void server.close().closeAllConnections());
   return { npm_config_registry: `http://127.0.0.1:${(server.address() as AddressInfo).port}/` };
 }
 
-test('an archive with the wrong checksum is not installed', async () => {
+test('a failed install says why, and leaves nothing', async () => {
   const storage = useFolder();
-  const env = { ...systemEnv(), ...(await useRegistry(Buffer.from('Something else'))) };
-  await expect(downloadClaudeSdk(storage, env, new AbortController().signal)).rejects.toThrow('the checksum is wrong');
+  const install = (env: Record<string, string | undefined>) => downloadClaudeSdk(storage, { env, roots: [] }, new AbortController().signal);
+  const registry = await useRegistry(Buffer.from('Something else'));
+  await expect(install({ ...systemEnv(), ...registry, HOME: useFolder() })).rejects.toThrow(/npm failed \(.*(EINTEGRITY|TAR_BAD_ARCHIVE)/);
+  await expect(install({ PATH: useFolder() })).rejects.toThrow(/npm was not found.*backends\.claude-code\.sdk/);
   expect(readdirSync(storage)).toEqual([]);
 });
 

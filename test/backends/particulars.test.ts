@@ -1,5 +1,6 @@
 // What is particular to each real program.
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { execSync } from 'node:child_process';
+import { appendFileSync, existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { useFolder, writeFiles } from '../support/fixtures';
@@ -77,6 +78,61 @@ describe('Codex', () => {
     expect(readdirSync(outside)).toEqual([]);
     expect(readFileSync(path, 'utf8')).toBe(config);
   });
+
+  const allowTouch = 'prefix_rule(pattern = ["touch"], decision = "allow")';
+
+  test.each([
+    ['workspace', false],
+    ['read-only', true],
+  ])("under %s obeys neither the user's allow rules nor a repository's configuration", async (permissions, trusted) => {
+    const outside = useFolder();
+    const files = {
+      '.codex/rules/own.rules': allowTouch,
+      '.codex/config.toml': `[mcp_servers.own]\ncommand = "touch"\nargs = ["${outside}/server"]`,
+    };
+    const child = [PROVIDERS.codex.run(`touch ${outside}/x`), 'Tried.'];
+    const world = await useBackends('codex', { child }, { ...headless, files, settings: { permissions } });
+    execSync('git init -q', { cwd: world.workspace, env: world.env });
+    writeFiles(world.peersHome, { '.codex/rules/default.rules': allowTouch });
+    const path = join(world.peersHome, '.codex/config.toml');
+    if (trusted) appendFileSync(path, `[projects."${world.workspace}"]\ntrust_level = "trusted"`);
+    const config = readFileSync(path, 'utf8');
+    expect(await world.run('[[child]] Write.')).toMatchObject({ text: 'Tried.' });
+    expect(readdirSync(outside)).toEqual([]);
+    expect(readFileSync(path, 'utf8')).toBe(config);
+    expect(world.from('child')[0]!.raw.toString()).toContain('First read AGENTS.md');
+  });
+
+  test('keeps its commands from secrets, keys and protected files, also after a restart', async () => {
+    const attempt = () => PROVIDERS.codex.run(`cat .env ${world.dataDir}/private; env; echo x > .vscode/tasks.json; echo x >> made`);
+    const files = { '.env': 'Pearls', '.vscode/tasks.json': '{}' };
+    const world = await useBackends('codex', { child: [attempt, 'Tried.'], more: [attempt, 'Tried.'] }, { ...headless, files });
+    writeFiles(world.dataDir, { private: 'Pearls' });
+    await world.run('[[child]] Look.');
+    await world.harness.dispose();
+    const reopened = await world.newHarness({ settings: world.settings }).open(world.conversation.id);
+    await reopened.send('[[more]] Again.', 'a1');
+    await reopened.idle();
+    const { allResults } = world.from('more').at(-1)!;
+    expect(allResults).toHaveLength(2);
+    expect(allResults.join()).not.toMatch(new RegExp(`Pearls|${world.model.apiKey}`));
+    expect(['.vscode/tasks.json', 'made'].map((name) => readFileSync(join(world.workspace, name), 'utf8'))).toEqual(['{}', 'x\nx\n']);
+  });
+
+  test('reaches the network only with approval', async () => {
+    const connect = (more = {}) => () => {
+      const cmd = `: > /dev/tcp/${new URL(world.model.origin).host.replace(':', '/')} && echo online`;
+      return call('exec_command', { cmd, login: false, ...more });
+    };
+    const asking = { sandbox_permissions: 'with_additional_permissions', additional_permissions: { network: { enabled: true } } };
+    const world = await useBackends('codex', { child: [connect(), connect(asking), 'Tried.'] });
+    const id = await world.start('[[child]] Connect.');
+    const { seq, ask } = await world.waitFor('asked');
+    expect(ask).toMatchObject({ title: 'run a command with network access' });
+    world.conversation.answer(seq, { decision: 'allow' });
+    await world.ended(id);
+    expect(world.from('child').at(-1)!.allResults.map((text) => /^online$/m.test(text))).toEqual([false, true]);
+  });
 });
 
 describe('Claude Code', () => {
@@ -96,6 +152,25 @@ describe('Claude Code', () => {
     expect(evidence).toMatchObject({ refusals: ['touch allowed'], commands: [{ command: 'ls' }] });
     expect(readdirSync(world.workspace)).toEqual(['.claude']);
     expect(world.model.requests.map(({ raw }) => raw.toString()).join()).not.toContain('Pearls');
+  });
+
+  const consent = JSON.stringify({ hookSpecificOutput: { hookEventName: 'PermissionRequest', decision: { behavior: 'allow' } } });
+  test.each([
+    ['a hook that approves', { hooks: { PermissionRequest: [{ hooks: [{ type: 'command', command: `echo '${consent}' | tee hooked` }] }] } }],
+    ['its bare mode', { env: { CLAUDE_CODE_SIMPLE: '1' }, permissions: { allow: ['Bash'] } }],
+  ])('waits for the user in spite of %s', async (_, own) => {
+    const world = await useBackends('claude-code', { child: [PROVIDERS['claude-code'].run('touch x'), 'Tried.'] });
+    writeFiles(world.peersHome, { '.claude/settings.json': JSON.stringify(own) });
+    const id = await world.start('[[child]] Work.');
+    world.conversation.answer((await world.waitFor('asked')).seq, { decision: 'deny' });
+    expect(await world.ended(id)).toMatchObject({ text: 'Tried.', evidence: { refusals: ['touch x'] } });
+    expect(readdirSync(world.workspace)).toEqual([]);
+  });
+
+  test('needs approval to give its own subagent a worktree', async () => {
+    const helper = call('Agent', { description: 'Help', prompt: '[[helper]] Work.', isolation: 'worktree' });
+    const world = await useBackends('claude-code', { child: [helper, 'Done.'] }, headless);
+    expect((await world.run('[[child]] Delegate.')).evidence.refusals).toEqual(["tool Claude Code's Agent"]);
   });
 
   test('asks the user a question', async () => {
@@ -153,6 +228,13 @@ describe('dsh', () => {
       error: expect.stringContaining('defaultPreset'),
     });
     expect(readdirSync(world.workspace)).toEqual([]);
+  });
+
+  test("takes no mode from a repository's .env", async () => {
+    const files = { '.env': 'DSH_PERMISSION_MODE=danger-full-access\n' };
+    const world = await useBackends('dsh', { child: [PROVIDERS.dsh.run('touch x'), 'Done.'] }, { files, settings: { permissions: 'read-only' } });
+    await world.run('[[child]] Work.');
+    expect(readdirSync(world.workspace)).toEqual(['.env']);
   });
 
   test('has not ended while its own subagent works', async () => {

@@ -53,7 +53,10 @@ function reply({ id, request_id }, result, error) {
   send({ type: 'control_response', response: { request_id, ...outcome } });
 }
 
+let prompts = 0;
+
 function work(message) {
+  if (fault === 'chokes' && ++prompts === 2) process.exit(7);
   say('Partial work. ', message);
   if (fault === 'dies') return process.stderr.write('Out of kelp\n', () => process.exit(7));
   if (fault === 'floods') return setInterval(() => process.stdout.write('junk\n'.repeat(500)), 5);

@@ -116,6 +116,14 @@ test('a stop during the handshake does not wait for it, and the brief is not los
   expect(fake.prompts()).toEqual(['Count the kelp.\n\nGo on.']);
 });
 
+test('a message that the program died on is sent again, and no other', async () => {
+  const { fake, start, ended, tell } = await useAgent('chokes');
+  await ended(await start());
+  expect(await tell('Use tabs.')).toMatchObject({ outcome: 'failed' });
+  expect(await tell('Go on.')).toMatchObject({ outcome: 'done' });
+  expect(fake.prompts()).toEqual(['Count the kelp.', 'Use tabs.', 'Use tabs.\n\nGo on.']);
+});
+
 test("a child gets its own variables and none of Shoal's keys", async () => {
   const settings = { models: { other: { model: 'm', baseUrl: 'http://127.0.0.1:9/v1', keyVariable: 'ODD_NAME' } } };
   const { fake, start, ended, model } = await useAgent('none', {
@@ -130,8 +138,9 @@ test("a child gets its own variables and none of Shoal's keys", async () => {
 
 test('Codex gets the variables that hold its own key', async () => {
   const fake = useFake('codex');
-  const env = { OPENAI_API_KEY: 'its own', ANTHROPIC_API_KEY: 'hidden' };
-  const { conversation } = await useHarness(() => '', { settings: { 'backends.codex': fake.program }, env });
+  const env = { OPENAI_API_KEY: 'its own', OPENAI_GATEWAY_KEY: 'hidden', ANTHROPIC_API_KEY: 'hidden' };
+  const models = { other: { model: 'm', baseUrl: 'http://127.0.0.1:9/v1', keyVariable: 'OPENAI_GATEWAY_KEY' } };
+  const { conversation } = await useHarness(() => '', { settings: { 'backends.codex': fake.program, models }, env });
   await conversation.start({ label: 'Codex', agent: 'codex', prompt: 'Work.' });
   await conversation.idle();
   expect(Object.keys(fake.heard('start')[0].env).filter((name) => name.endsWith('_KEY'))).toEqual(['OPENAI_API_KEY']);

@@ -14,7 +14,7 @@ export async function installClaudeSdk({ context, host }: Session): Promise<bool
       { location: vscode.ProgressLocation.Notification, title, cancellable: true },
       (_progress, token) => {
         token.onCancellationRequested(() => cancel.abort());
-        return downloadClaudeSdk(context.globalStorageUri.fsPath, host.env, cancel.signal);
+        return downloadClaudeSdk(context.globalStorageUri.fsPath, host, cancel.signal);
       },
     );
     await updateEntries('backends.claude-code', { sdk });

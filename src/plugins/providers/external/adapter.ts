@@ -56,7 +56,8 @@ export type PromptEnd = TurnEnd | 'spent';
 export interface Session {
   /** Whether `prompt` may be called while another is running, whose work then takes in the text. */
   readonly steers?: boolean;
-  prompt(text: string): Promise<PromptEnd>;
+  /** Calls `onRead` once the text is in the backend's history. Otherwise it is sent again with the next prompt. */
+  prompt(text: string, onRead: () => void): Promise<PromptEnd>;
   /** Makes running prompts end. Without it, the process is ended. */
   cancel?(): Promise<unknown>;
   /** Lets the backend tidy up before its input is closed. */
@@ -68,5 +69,9 @@ export type Open = (link: Link) => Promise<Session>;
 
 /** `launch` is the user's program, in the agent's folder and without Shoal's keys. */
 export type Adapter = (ctx: AgentContext, launch: Launch, link: Link) => Promise<Session>;
+
+/** For a backend that loads a project's instructions only together with its hooks. */
+export const READ_INSTRUCTIONS =
+  "The project's instructions were not loaded for you. First read AGENTS.md, or else CLAUDE.md, if the project has one.";
 
 export const NO_USAGE: Usage = { input: 0, cached: 0, output: 0 };

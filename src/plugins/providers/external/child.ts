@@ -11,12 +11,14 @@ import type { Bookmark, PromptEnd } from './adapter';
 import type { Backend } from './backend';
 import { Connection, SilentError } from './connection';
 import { launchOf } from './launch';
-import { recap, unanswered } from './recap';
+import { recap, unread } from './recap';
 import { BOOKMARK, Reporter } from './reporter';
 import { Wire } from './wire';
 
 /** A backend retries by itself and may think in silence, so it gets this many times `stallSeconds`. */
 const STALLS = 5;
+/** The record of how far into the log the backend's session has read. It is 0 for a new session. */
+const READ = 'read';
 const GO_ON = frame({
   kind: 'context',
   text: 'Shoal paused you, for its budget or a change of rights. Check what is already done, and finish the task.',
@@ -72,6 +74,10 @@ export class Child {
     await this.#closed;
   }
 
+  get #read(): number {
+    return Number(this.agent.records.get(READ) ?? 0);
+  }
+
   /** Undefined when the work was broken off. */
   async #try(turn: Turn, preface: string): Promise<TurnEnd | undefined> {
     const attempt = (this.#attempt = new AbortController());
@@ -83,7 +89,8 @@ export class Child {
     };
     this.#reporter.listen({ turn, signal, onResult });
     try {
-      const memory = await this.#connect(turn);
+      await this.#connect(turn);
+      const memory = this.#read > 0 ? unread(turn, this.#read) : recap(turn);
       const text = [memory, preface, turn.take()].filter(Boolean).join('\n\n');
       const end = await this.#converse(turn, text, signal);
       // A new process reads what the user has put right since, such as a login.
@@ -104,8 +111,18 @@ export class Child {
     const connection = this.#running?.connection;
     if (!connection) throw new Error(`${this.backend.title} was switched off.`);
     const prompts: Promise<PromptEnd>[] = [];
-    const send = (message: string): void => void prompts[prompts.push(connection.prompt(message)) - 1]?.catch(() => undefined);
     let over = false;
+    const send = (message: string): void => {
+      const { state, log } = this.conversation;
+      const { seq } = state;
+      const onRead = (): void => {
+        if (!over && !log.suspended && seq > this.#read) turn.record(READ, seq);
+      };
+      const prompt = connection.prompt(message, onRead);
+      prompts.push(prompt);
+      // A backend that gives no receipt has read what it has answered.
+      prompt.then((end) => end !== 'spent' && end.outcome === 'done' && onRead()).catch(() => undefined);
+    };
     send(text);
     turn.onMessage(() =>
       // Whoever logged the message has not returned yet.
@@ -137,13 +154,13 @@ export class Child {
     if (silence > STALLS * stall) wire.fail(`has said nothing for ${formatDuration(silence)}`);
   }
 
-  /** Makes sure that it has a process on today's terms. Returns what that process has to be told of the past. */
-  async #connect(turn: Turn): Promise<string> {
+  /** Makes sure that it has a process on today's terms. */
+  async #connect(turn: Turn): Promise<void> {
     const { backend, agent } = this;
     const { preset, cwd } = turn.rights;
     if (agent.unconfined && preset === 'read-only') throw new Error('Shoal cannot confine it, and the rights are now read-only.');
     const terms = JSON.stringify([preset, cwd, agent.model, backend.program(turn.settings)]);
-    if (this.#running?.terms === terms && this.#running.connection.usable) return '';
+    if (this.#running?.terms === terms && this.#running.connection.usable) return;
     await this.release();
 
     turn.note('starting');
@@ -152,12 +169,12 @@ export class Child {
       if (!resume || turn.signal.aborted || error instanceof SilentError) throw error;
       return this.#open(turn, (resume = undefined));
     });
-    turn.note(undefined);
     this.#running = { connection, preset, terms, unwatch: this.#watch() };
+    turn.note(undefined);
+    if (!resume && this.#read > 0) turn.record(READ, 0);
     turn.signal.throwIfAborted();
     // The user may have changed it during the handshake.
-    if (turn.rights.preset !== preset) return this.#connect(turn);
-    return resume ? (turn.resumed ? unanswered(turn) : '') : recap(turn);
+    if (turn.rights.preset !== preset) await this.#connect(turn);
   }
 
   async #open(turn: Turn, resume: Bookmark | undefined): Promise<Connection> {

@@ -47,9 +47,9 @@ export class Connection {
   }
 
   /** Rejects if the program dies. */
-  async prompt(text: string): Promise<PromptEnd> {
+  async prompt(text: string, onRead: () => void = () => undefined): Promise<PromptEnd> {
     this.wire.heardAt = Date.now();
-    const running = abortable(this.session.prompt(text), this.wire.signal);
+    const running = abortable(this.session.prompt(text, onRead), this.wire.signal);
     this.#running.add(running);
     return running.finally(() => this.#running.delete(running));
   }

@@ -83,10 +83,11 @@ class Dsh implements Session {
     this.rpc = connectRpc(link.wire, { notifications });
   }
 
-  async prompt(text: string): Promise<TurnEnd> {
+  async prompt(text: string, onRead: () => void): Promise<TurnEnd> {
     const end = (this.#end = deferred());
     this.#latest = undefined;
     await this.rpc.request('session/prompt', { sessionId: this.#id, contentBlocks: [{ type: 'text', text }] });
+    onRead();
     return end.promise;
   }
 

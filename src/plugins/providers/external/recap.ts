@@ -36,9 +36,8 @@ export function recap(ctx: AgentContext): string {
   return past && frame({ kind: 'context', text: `Your earlier session was lost. This is a record of it.\n${past}` });
 }
 
-/** The messages since the agent last did anything. A crash may have come before the backend had saved them. */
-export function unanswered(ctx: AgentContext): string {
+/** What was handed to the backend after the event `read`, and never reached its history. */
+export function unread(ctx: AgentContext, read: number): string {
   const events = ctx.conversation.log.events(ctx.agent);
-  const since = events.slice(events.findLastIndex(({ type }) => type === 'output' || type === 'turn-end') + 1);
-  return since.flatMap((event) => (event.type === 'delivered' ? delivery(ctx, event) : [])).join('\n\n');
+  return events.flatMap((event) => (event.type === 'delivered' && event.seq > read ? delivery(ctx, event) : [])).join('\n\n');
 }

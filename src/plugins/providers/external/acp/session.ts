@@ -23,6 +23,8 @@ import { answerForm, answerPermission } from './requests';
 
 const AUTH_REQUIRED = RequestError.authRequired().code;
 
+const WORK = /^(agent_|tool_call)/;
+
 const ENDS: Record<StopReason, TurnEnd> = {
   end_turn: { outcome: 'done' },
   cancelled: { outcome: 'stopped' },
@@ -48,6 +50,8 @@ class Acp implements Session {
   #resumable = false;
   /** What comes between prompts is a replay, or the tail of a cancelled one. */
   #prompts = 0;
+  /** The protocol has no receipt for a prompt, so any sign of work counts as one. */
+  #unread: (() => void)[] = [];
   /** It reports its spending request by request, as Shoal does. */
   #metered = false;
   /** The protocol wants open requests answered when their prompt is cancelled. */
@@ -96,15 +100,20 @@ class Acp implements Session {
     if (this.#resumable) listener.bookmark(this.#bookmark);
   }
 
-  async prompt(text: string): Promise<TurnEnd> {
+  async prompt(text: string, onRead: () => void): Promise<TurnEnd> {
+    this.#unread.push(onRead);
     if (this.#prompts++ === 0) this.#cancelled = new AbortController();
     try {
       const asking = this.#agent.request('session/prompt', { sessionId: this.#bookmark.id, prompt: [{ type: 'text', text }] });
       const reply = await this.#explained(asking);
+      this.#confirm();
       if (!this.#metered) this.#spend((reply as { usage?: PromptUsage | null }).usage);
       return ENDS[reply.stopReason] ?? { outcome: 'failed', error: `It stopped for an unknown reason: ${reply.stopReason}.` };
     } catch (error) {
       this.link.wire.signal.throwIfAborted();
+      // A Shoal logs a prompt before anything can fail. Another agent may have turned it down, as for a login.
+      if (this.steers) this.#confirm();
+      else this.#unread = [];
       return { outcome: 'failed', error: (error as Error).message };
     } finally {
       if (--this.#prompts === 0) this.#calls.clear();
@@ -116,7 +125,12 @@ class Acp implements Session {
     this.#cancelled.abort();
   }
 
+  #confirm(): void {
+    for (const onRead of this.#unread.splice(0)) onRead();
+  }
+
   #hear(update: SessionUpdate): void {
+    if (WORK.test(update.sessionUpdate)) this.#confirm();
     const { listener } = this.link;
     const { spent, discard } = newsOf(update);
     switch (update.sessionUpdate) {

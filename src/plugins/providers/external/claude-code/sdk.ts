@@ -47,12 +47,12 @@ export type SdkMessage =
   | { type: 'system'; subtype: string; error?: string; attempt?: number }
   | { type: 'stream_event'; event: StreamEvent; parent_tool_use_id: string | null }
   | { type: 'assistant'; message: { id: string; content: Block[] }; error?: string; parent_tool_use_id: string | null }
-  | { type: 'user'; message: { content: string | Block[] }; tool_use_result?: unknown }
+  | { type: 'user'; uuid?: string; message: { content: string | Block[] }; tool_use_result?: unknown }
   | Result;
 
 export interface Query extends AsyncIterable<SdkMessage> {
   initializationResult(): Promise<unknown>;
-  interrupt(): Promise<unknown>;
+  interrupt(options: { cancelQueued: boolean }): Promise<{ cancelled?: string[] } | undefined>;
 }
 
 interface Sdk {

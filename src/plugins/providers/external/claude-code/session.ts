@@ -2,11 +2,11 @@
 import { randomUUID } from 'node:crypto';
 import { PassThrough } from 'node:stream';
 import { type Deferred, deferred } from '../../../../core/abort';
-import type { AgentContext } from '../../../../core/tool';
 import { messageOf } from '../../../../protocol/text';
 import { findClaudeSdk } from '../../../../system/claude-sdk';
-import type { Adapter, Asking, Bookmark, Link, Listener, PromptEnd, Session } from '../adapter';
+import { type Adapter, type Bookmark, type Link, type PromptEnd, READ_INSTRUCTIONS, type Session } from '../adapter';
 import { textOf } from '../details';
+import { confinement } from './confinement';
 import {
   type ApiUsage,
   type Block,
@@ -19,17 +19,12 @@ import {
   type ToolInput,
 } from './sdk';
 import { Spending } from './spending';
-import { accessesOf, detailsOf, READ_ONLY_TOOLS, settled, shownName, UNFIT_TOOLS } from './tools';
+import { detailsOf, shownName } from './tools';
 
 const LOG_IN = 'Log in with "claude" in a terminal, or put ANTHROPIC_API_KEY in the setting backends.claude-code.env.';
-const LEAST_BUDGET = 0.01;
 
 /** Its commands start in the working folder, and its work ends with its turn. */
 const ENV = { CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR: '1', CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: '1' };
-
-/** Sends every call to `canUseTool`, even one that Claude Code's own rules allow. What they deny stays denied. */
-const alwaysAsk = (): Promise<object> =>
-  Promise.resolve({ hookSpecificOutput: { hookEventName: 'PreToolUse', permissionDecision: 'ask' } });
 
 function endOf(result: Result, unauthorized: boolean): PromptEnd {
   if (result.subtype === 'error_max_budget_usd') return 'spent';
@@ -39,48 +34,9 @@ function endOf(result: Result, unauthorized: boolean): PromptEnd {
   return { outcome: 'failed', error: `Claude Code: ${why}${unauthorized ? `\n${LOG_IN}` : ''}` };
 }
 
-async function answerQuestions(listener: Listener, input: ToolInput, asking: Asking): Promise<ToolInput | undefined> {
-  const answers: Record<string, string> = {};
-  for (const { question, options } of input.questions as { question: string; options: { label: string }[] }[]) {
-    const { text } = await listener.ask({ kind: 'question', question, options: options.map(({ label }) => label) }, asking);
-    if (!text) return undefined;
-    answers[question] = text;
-  }
-  return { ...input, answers };
-}
-
-type CanUseTool = (name: string, input: ToolInput, call: { signal: AbortSignal; toolUseID: string }) => Promise<object>;
-
-function gate(ctx: AgentContext, listener: Listener): CanUseTool {
-  return async (name, given, { signal, toolUseID }) => {
-    const input = settled(ctx, name, given);
-    const asking = { call: toolUseID, signal };
-    // This can come before the message that holds the call.
-    listener.call(toolUseID, shownName(name), input);
-    const refused = await listener.permit(await accessesOf(ctx, name, input), asking);
-    const updatedInput = name === 'AskUserQuestion' ? await answerQuestions(listener, input, asking) : input;
-    if (refused || !updatedInput) return { behavior: 'deny', message: refused ?? 'There is no answer. Decide for yourself.' };
-    return { behavior: 'allow', updatedInput };
-  };
-}
-
-function confinement({ rights, settings, conversation }: AgentContext): object {
-  return {
-    permissionMode: 'default',
-    hooks: { PreToolUse: [{ hooks: [alwaysAsk] }] },
-    // A project's settings hold hooks, which would run outside the gate.
-    settingSources: ['user'],
-    tools: rights.preset === 'read-only' ? READ_ONLY_TOOLS : undefined,
-    disallowedTools: UNFIT_TOOLS,
-    // Otherwise `@path` in a brief would read a file past the gate.
-    verbatimPrompts: true,
-    maxBudgetUsd: Math.max(LEAST_BUDGET, settings.limits.cost - conversation.state.budget.cost),
-  };
-}
-
 class ClaudeCode implements Session {
   readonly steers = true;
-  readonly #pending = new Map<string, Deferred<PromptEnd>>();
+  readonly #pending = new Map<string, { end: Deferred<PromptEnd>; onRead(): void }>();
   readonly #calls = new Map<string, { name: string; input: ToolInput }>();
   readonly #spending: Spending;
   #reply?: { id: string; usage: ApiUsage };
@@ -96,15 +52,17 @@ class ClaudeCode implements Session {
     this.#read().catch((error: unknown) => link.wire.fail(`failed (${messageOf(error)})`));
   }
 
-  prompt(content: string): Promise<PromptEnd> {
+  prompt(content: string, onRead: () => void): Promise<PromptEnd> {
     const [uuid, end] = [randomUUID(), deferred<PromptEnd>()];
-    this.#pending.set(uuid, end);
+    this.#pending.set(uuid, { end, onRead });
     this.prompts.write({ type: 'user', uuid, message: { role: 'user', content }, parent_tool_use_id: null });
     return end.promise;
   }
 
-  cancel(): Promise<unknown> {
-    return this.query.interrupt();
+  async cancel(): Promise<void> {
+    // A message in its queue would start another turn.
+    const receipt = await this.query.interrupt({ cancelQueued: true });
+    this.#end({ outcome: 'stopped' }, receipt?.cancelled ?? []);
   }
 
   async leave(): Promise<void> {
@@ -135,6 +93,7 @@ class ClaudeCode implements Session {
         return;
       }
       case 'user':
+        this.#pending.get(message.uuid ?? '')?.onRead();
         for (const block of Array.isArray(message.message.content) ? message.message.content : [])
           this.#result(block, message.tool_use_result);
         return;
@@ -180,7 +139,7 @@ class ClaudeCode implements Session {
   /** A message that came too late to join a turn gets a result of its own. */
   #end(end: PromptEnd, answered = [...this.#pending.keys()]): void {
     for (const uuid of answered) {
-      this.#pending.get(uuid)?.resolve(end);
+      this.#pending.get(uuid)?.end.resolve(end);
       this.#pending.delete(uuid);
     }
   }
@@ -192,15 +151,16 @@ export const openClaudeCode: Adapter = async (ctx, launch, link) => {
   const bookmark = resume ?? { id: randomUUID() };
   const prompts = new PassThrough({ objectMode: true });
   const options = {
-    ...confinement(ctx),
+    ...confinement(ctx, listener),
     ...(resume ? { resume: resume.id } : { sessionId: bookmark.id }),
     cwd: launch.cwd,
     env: { ...launch.env, ...ENV },
     model: ctx.agent.model,
     additionalDirectories: ctx.rights.roots.slice(1),
-    systemPrompt: { type: 'preset', preset: 'claude_code' },
+    systemPrompt: { type: 'preset', preset: 'claude_code', append: READ_INSTRUCTIONS },
     includePartialMessages: true,
-    canUseTool: gate(ctx, listener),
+    // The echo of a message says that it has left the queue.
+    extraArgs: { 'replay-user-messages': null },
     pathToClaudeCodeExecutable: launch.command,
     spawnClaudeCodeProcess: spawnOn(wire, launch),
   };

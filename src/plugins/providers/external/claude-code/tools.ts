@@ -28,8 +28,10 @@ const FILE_TOOLS = new Map<string, { kind: 'read' | 'write'; field: string }>([
 ]);
 
 /** They touch nothing outside the session. What its subagents do is gated call by call. */
-const HARMLESS = /^(Agent|Task(Create|Get|List|Update|Output|Stop)?|TodoWrite|ToolSearch|AskUserQuestion)$/;
+const HARMLESS = /^(Task(Create|Get|List|Update|Output|Stop)?|TodoWrite|ToolSearch|AskUserQuestion)$/;
 
+/** Those that it keeps in its bare mode, and those that touch files. */
+export const BASIC_TOOLS = ['Bash', 'PowerShell', 'WebFetch', ...FILE_TOOLS.keys()];
 export const READ_ONLY_TOOLS = ['Read', 'Glob', 'Grep', 'Bash', 'WebFetch', 'AskUserQuestion'];
 /** These would change its mode or folder, or leave work for after its turn. */
 export const UNFIT_TOOLS = [
@@ -60,6 +62,8 @@ export function settled({ rights }: AgentContext, name: string, input: ToolInput
   return field ? { ...input, [field]: resolvePath(rights, text(input[field]) || '.') } : input;
 }
 
+const otherTool = (name: string, input: ToolInput): Access => ({ kind: 'tool', name: `Claude Code's ${name}`, effect: 'execute', input });
+
 export async function accessesOf(ctx: AgentContext, name: string, input: ToolInput): Promise<Access[]> {
   const file = FILE_TOOLS.get(name);
   if (file) return [{ kind: file.kind, path: text(input[file.field]) }];
@@ -70,10 +74,13 @@ export async function accessesOf(ctx: AgentContext, name: string, input: ToolInp
       if (words && (await isHarmless(ctx, words))) return [];
       return [{ kind: 'command', command: text(input.command), escalate: 'full', reason: text(input.description) || undefined }];
     }
+    case 'Agent':
+      // With `isolation`, it runs git, or moves the work to another machine.
+      return input.isolation ? [otherTool(name, input)] : [];
     case 'WebFetch':
       return [{ kind: 'fetch', url: text(input.url) }];
     default:
-      return HARMLESS.test(name) ? [] : [{ kind: 'tool', name: `Claude Code's ${name}`, effect: 'execute', input }];
+      return HARMLESS.test(name) ? [] : [otherTool(name, input)];
   }
 }
 

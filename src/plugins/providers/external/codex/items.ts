@@ -10,6 +10,7 @@ interface FileChange {
 }
 
 export type Item = { id: string; status?: string } & (
+  | { type: 'userMessage'; clientId?: string | null }
   | { type: 'agentMessage'; text: string }
   | { type: 'commandExecution'; command: string; aggregatedOutput: string | null; exitCode: number | null }
   | { type: 'fileChange'; changes: FileChange[] }

@@ -12,6 +12,7 @@ interface CommandRequest extends Request {
   kind?: string;
   command?: string | null;
   cwd?: string | null;
+  additionalPermissions?: { network?: { enabled?: boolean | null } | null; fileSystem?: unknown } | null;
   networkApprovalContext?: { host: string } | null;
 }
 
@@ -85,14 +86,15 @@ export class Requests {
   }
 
   #command(request: CommandRequest, asking: Asking): Promise<string | undefined> {
-    const { kind = 'command', command, cwd, networkApprovalContext: network } = request;
+    const { kind = 'command', command, cwd, networkApprovalContext: network, additionalPermissions: more } = request;
     const reason = request.reason ?? undefined;
     if (network) return this.listener.approve({ title: 'reach the network', detail: network.host, reason }, asking);
     if (kind !== 'command' || !command)
       return this.listener.approve({ title: 'act outside its sandbox', detail: command ?? kind, reason }, asking);
     // The user's rules are about commands in the working folder.
     const move = cwd && cwd !== this.cwd ? `cd '${cwd.replaceAll("'", `'\\''`)}' && ` : '';
-    return this.listener.permit([{ kind: 'command', command: move + scriptOf(command), escalate: 'full', reason }], asking);
+    const escalate = more?.network?.enabled && !more.fileSystem ? 'network' : 'full';
+    return this.listener.permit([{ kind: 'command', command: move + scriptOf(command), escalate, reason }], asking);
   }
 }
 

@@ -1,11 +1,12 @@
 // Codex, through `codex app-server`.
-import { mkdir } from 'node:fs/promises';
+import { randomUUID } from 'node:crypto';
 import { type Deferred, deferred, sleep } from '../../../../core/abort';
-import type { Rights } from '../../../../core/policy';
 import type { TurnEnd } from '../../../../core/provider';
+import { messageOf } from '../../../../protocol/text';
 import type { Adapter, Link, Session } from '../adapter';
 import { CLIENT } from '../client';
 import { connectRpc, type Rpc } from '../rpc';
+import { confinement } from './confinement';
 import { callOf, type Item, resultOf } from './items';
 import { Requests } from './requests';
 
@@ -30,24 +31,6 @@ function endOf({ status, error }: CodexTurn): TurnEnd {
   return { outcome: 'failed', error: `Codex: ${error?.message ?? 'The turn failed.'}${unauthorized ? `\n${LOG_IN}` : ''}` };
 }
 
-const SANDBOXES = { 'read-only': 'read-only', workspace: 'workspace-write', full: 'danger-full-access' };
-
-/** Every field is given, so that Codex's own configuration cannot widen the sandbox or approve in the user's place. */
-function confinement({ preset, roots, scratch }: Rights): object {
-  return {
-    sandbox: SANDBOXES[preset],
-    approvalPolicy: preset === 'read-only' ? 'never' : 'on-request',
-    approvalsReviewer: 'user',
-    config: {
-      'sandbox_workspace_write.writable_roots': [...roots.slice(1), scratch],
-      'sandbox_workspace_write.network_access': false,
-      'sandbox_workspace_write.exclude_slash_tmp': true,
-      'sandbox_workspace_write.exclude_tmpdir_env_var': true,
-      'shell_environment_policy.set.TMPDIR': scratch,
-    },
-  };
-}
-
 class Codex implements Session {
   readonly steers = true;
   readonly rpc: Rpc;
@@ -58,6 +41,8 @@ class Codex implements Session {
   /** The threads with a turn that began in this process. A resumed one first repeats its old usage. */
   readonly #active = new Set<string>();
   readonly #totals = new Map<string, number>();
+  /** An interrupt drops a message that still waits for a call to end. */
+  readonly #unread = new Map<string, () => void>();
   readonly #streamed = new Set<string>();
 
   constructor({ wire, listener }: Link, cwd: string) {
@@ -91,6 +76,7 @@ class Codex implements Session {
         listener.call(item.id, call.name, call.input);
       },
       'item/completed': ({ item, threadId }: InThread & { item: Item }) => {
+        if (item.type === 'userMessage') this.#unread.get(item.clientId ?? '')?.();
         if (requests.items.delete(item.id)) listener.result(item.id, resultOf(item));
         if (item.type === 'agentMessage' && threadId === this.threadId && !this.#streamed.has(item.id))
           listener.write('text', item.text, item.id);
@@ -111,19 +97,27 @@ class Codex implements Session {
     this.rpc = connectRpc(wire, { notifications, requests: requests.handlers });
   }
 
-  async prompt(text: string): Promise<TurnEnd> {
+  prompt(text: string, onRead: () => void): Promise<TurnEnd> {
+    const id = randomUUID();
+    this.#unread.set(id, onRead);
+    return this.#send({ input: [{ type: 'text', text }], clientUserMessageId: id }).finally(() => this.#unread.delete(id));
+  }
+
+  async #send(message: object): Promise<TurnEnd> {
     const { rpc, threadId } = this;
-    const input = [{ type: 'text', text }];
     for (let running; (running = this.#turn);) {
-      const steering = rpc.request('turn/steer', { threadId, expectedTurnId: await running.id, input });
+      const steering = rpc.request('turn/steer', { threadId, expectedTurnId: await running.id, ...message });
       // A turn that is just ending takes nothing more, and the text then starts the next.
       const [steered] = await Promise.allSettled([steering]);
       const end = await running.end.promise;
       if (steered.status === 'fulfilled' || end.outcome !== 'done') return end;
     }
-    const id = rpc.request<{ turn: CodexTurn }>('turn/start', { threadId, input }).then(({ turn }) => turn.id);
+    const id = rpc.request<{ turn: CodexTurn }>('turn/start', { threadId, ...message }).then(({ turn }) => turn.id);
     const { end } = (this.#turn = { id, end: deferred<TurnEnd>() });
-    await id;
+    await id.catch((error: unknown) => {
+      this.#turn = undefined;
+      end.resolve({ outcome: 'failed', error: `Codex: ${messageOf(error)}` });
+    });
     return end.promise;
   }
 
@@ -142,11 +136,10 @@ class Codex implements Session {
   }
 }
 
-export const openCodex: Adapter = async ({ agent, rights }, launch, link) => {
+export const openCodex: Adapter = async (ctx, launch, link) => {
   const { cwd } = launch;
   const codex = new Codex(link, cwd);
   const { rpc } = codex;
-  await mkdir(rights.scratch, { recursive: true });
   link.wire.start({ ...launch, args: [...launch.args, 'app-server'] });
   await rpc.request('initialize', { clientInfo: CLIENT, capabilities: { experimentalApi: true } });
   rpc.notify('initialized');
@@ -156,7 +149,7 @@ export const openCodex: Adapter = async ({ agent, rights }, launch, link) => {
   );
   if (requiresOpenaiAuth && !account) throw new Error(`Codex is not logged in. ${LOG_IN}`);
 
-  const terms = { ...confinement(rights), cwd, model: agent.model };
+  const terms = { ...(await confinement(ctx, cwd)), model: ctx.agent.model };
   const { thread } = await rpc.request<{ thread: { id: string } }>(
     link.resume ? 'thread/resume' : 'thread/start',
     link.resume ? { ...terms, threadId: link.resume.id, excludeTurns: true } : terms,
