@@ -19,7 +19,10 @@ const BY_HAND = `put the package ${CLAUDE_SDK} in a folder yourself, and give th
 async function install(cwd: string, host: Pick<Host, 'env' | 'roots'>, signal: AbortSignal): Promise<void> {
   const command = await findSystemProgram('npm', host);
   if (!command) throw new Error(`npm was not found. Install Node.js and restart the editor, or ${BY_HAND}`);
-  const env = { ...scrubbedEnv(host.env), ...Object.fromEntries(Object.entries(host.env).filter(([name]) => NPMS_OWN.test(name))) };
+  const env = {
+    ...scrubbedEnv(host.env),
+    ...Object.fromEntries(Object.entries(host.env).filter(([name]) => NPMS_OWN.test(name))),
+  };
   const npm = await startProgram(command, ['install', '--prefix', cwd, ...ALONE, `${CLAUDE_SDK}@${VERSION}`], { cwd, env });
   npm.stdout.resume();
   const undo = onAbort(signal, () => void npm.kill());
@@ -28,7 +31,11 @@ async function install(cwd: string, host: Pick<Host, 'env' | 'roots'>, signal: A
 }
 
 /** Puts the SDK in a folder of its own below `storage`, whole or not at all, and returns that folder. */
-export async function downloadClaudeSdk(storage: string, host: Pick<Host, 'env' | 'roots'>, signal: AbortSignal): Promise<string> {
+export async function downloadClaudeSdk(
+  storage: string,
+  host: Pick<Host, 'env' | 'roots'>,
+  signal: AbortSignal,
+): Promise<string> {
   const folder = join(storage, `claude-agent-sdk-${VERSION}`);
   if (existsSync(join(folder, 'sdk.mjs'))) return folder;
   await mkdir(storage, { recursive: true });

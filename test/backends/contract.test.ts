@@ -201,7 +201,12 @@ describe.each(Object.keys(PROVIDERS) as ProviderName[])('%s', (name) => {
     if (!inProcess && can('Messages join a running turn')) await expect.poll(() => world.eventsOf('delivered')).toHaveLength(2);
     writeFiles(world.workspace, { go: '' });
     expect(await world.ended(id)).toMatchObject({ outcome: 'done', text: 'Corrected.' });
-    expect(world.from('child').map((request) => times(request)).filter(Boolean)).toEqual([1]);
+    expect(
+      world
+        .from('child')
+        .map((request) => times(request))
+        .filter(Boolean),
+    ).toEqual([1]);
     expect(world.eventsOf('turn').filter(({ agent }) => agent === id)).toHaveLength(can('Messages join a running turn') ? 1 : 2);
   });
 

@@ -35,9 +35,12 @@ async function useRegistry(served = archive) {
 
 test('a failed install says why, and leaves nothing', async () => {
   const storage = useFolder();
-  const install = (env: Record<string, string | undefined>) => downloadClaudeSdk(storage, { env, roots: [] }, new AbortController().signal);
+  const install = (env: Record<string, string | undefined>) =>
+    downloadClaudeSdk(storage, { env, roots: [] }, new AbortController().signal);
   const registry = await useRegistry(Buffer.from('Something else'));
-  await expect(install({ ...systemEnv(), ...registry, HOME: useFolder() })).rejects.toThrow(/npm failed \(.*(EINTEGRITY|TAR_BAD_ARCHIVE)/);
+  await expect(install({ ...systemEnv(), ...registry, HOME: useFolder() })).rejects.toThrow(
+    /npm failed \(.*(EINTEGRITY|TAR_BAD_ARCHIVE)/,
+  );
   await expect(install({ PATH: useFolder() })).rejects.toThrow(/npm was not found.*backends\.claude-code\.sdk/);
   expect(readdirSync(storage)).toEqual([]);
 });

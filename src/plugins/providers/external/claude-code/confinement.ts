@@ -21,7 +21,13 @@ async function answerQuestions(listener: Listener, input: ToolInput, asking: Ask
   return { ...input, answers };
 }
 
-async function judge(ctx: AgentContext, listener: Listener, name: string, given: ToolInput, asking: Required<Asking>): Promise<Verdict> {
+async function judge(
+  ctx: AgentContext,
+  listener: Listener,
+  name: string,
+  given: ToolInput,
+  asking: Required<Asking>,
+): Promise<Verdict> {
   const input = settled(ctx, name, given);
   // This can come before the message that holds the call.
   listener.call(asking.call, shownName(name), input);
@@ -42,16 +48,24 @@ function gate(ctx: AgentContext, listener: Listener): object {
     _id: unknown,
     { signal }: { signal: AbortSignal },
   ): Promise<object> => {
-    const verdict = await judge(ctx, listener, name, input, { call, signal }).catch(
-      (error: unknown): Verdict => ({ behavior: 'deny', message: messageOf(error) }),
-    );
+    const verdict = await judge(ctx, listener, name, input, { call, signal }).catch((error: unknown): Verdict => ({
+      behavior: 'deny',
+      message: messageOf(error),
+    }));
     if (verdict.behavior === 'allow') allowed.set(call, { input: JSON.stringify(input), verdict });
-    const decision = verdict.behavior === 'allow' ? { permissionDecision: 'ask' } : { permissionDecision: 'deny', permissionDecisionReason: verdict.message };
+    const decision =
+      verdict.behavior === 'allow'
+        ? { permissionDecision: 'ask' }
+        : { permissionDecision: 'deny', permissionDecisionReason: verdict.message };
     return { hookSpecificOutput: { hookEventName: 'PreToolUse', ...decision } };
   };
   return {
     hooks: { PreToolUse: [{ hooks: [hook], timeout: HOOK_SECONDS }] },
-    async canUseTool(name: string, input: ToolInput, { signal, toolUseID: call }: { signal: AbortSignal; toolUseID: string }): Promise<Verdict> {
+    async canUseTool(
+      name: string,
+      input: ToolInput,
+      { signal, toolUseID: call }: { signal: AbortSignal; toolUseID: string },
+    ): Promise<Verdict> {
       const known = allowed.get(call);
       allowed.delete(call);
       return known?.input === JSON.stringify(input) ? known.verdict : judge(ctx, listener, name, input, { call, signal });

@@ -62,7 +62,12 @@ export function settled({ rights }: AgentContext, name: string, input: ToolInput
   return field ? { ...input, [field]: resolvePath(rights, text(input[field]) || '.') } : input;
 }
 
-const otherTool = (name: string, input: ToolInput): Access => ({ kind: 'tool', name: `Claude Code's ${name}`, effect: 'execute', input });
+const otherTool = (name: string, input: ToolInput): Access => ({
+  kind: 'tool',
+  name: `Claude Code's ${name}`,
+  effect: 'execute',
+  input,
+});
 
 export async function accessesOf(ctx: AgentContext, name: string, input: ToolInput): Promise<Access[]> {
   const file = FILE_TOOLS.get(name);
