@@ -17,6 +17,8 @@ export class GitError extends Error {}
 
 /** This git runs outside the sandbox, so it starts no hook or monitor, and it takes no lock merely to refresh the index. */
 const QUIET = ['--no-optional-locks', '-c', 'core.fsmonitor=false', '-c', 'core.hooksPath=/dev/null'];
+/** Nothing is fetched: a partial clone would do that for any missing object, by a program that its settings name. */
+const OFFLINE = { GIT_ALLOW_PROTOCOL: 'none', GIT_TERMINAL_PROMPT: '0' };
 /** Set when Shoal is itself started by a git hook or alias. */
 const OTHER_REPOSITORY = ['GIT_DIR', 'GIT_WORK_TREE', 'GIT_INDEX_FILE', 'GIT_COMMON_DIR', 'GIT_OBJECT_DIRECTORY', 'GIT_PREFIX'];
 
@@ -29,7 +31,7 @@ export async function git(args: string[], { cwd, host, env, input, signal }: Git
   const PATH = systemFolders(host).join(delimiter);
   const program = await startProgram(command, [...QUIET, ...args], {
     cwd,
-    env: { ...scrubbedEnv(host.env, OTHER_REPOSITORY), PATH, LC_ALL: 'C', GIT_TERMINAL_PROMPT: '0', ...env },
+    env: { ...scrubbedEnv(host.env, OTHER_REPOSITORY), PATH, LC_ALL: 'C', ...OFFLINE, ...env },
     tidy: true,
   });
   const undo = signal && onAbort(signal, () => void program.kill());

@@ -50,9 +50,7 @@ async function gitFolders(path: string): Promise<string[]> {
 async function untracked({ host }: AgentContext, root: string, files: string[]): Promise<string[]> {
   const top = files.length > 0 ? checkoutOf(root) : undefined;
   if (top === undefined || (await mayBePlanted(host, top))) return files;
-  // A partial clone could otherwise fetch, by a program that the repository names.
-  const env = { GIT_ALLOW_PROTOCOL: 'none' };
-  const listing = await git(['--literal-pathspecs', 'ls-files', '-z', '--', ...files], { cwd: top, host, env }).catch(() => '');
+  const listing = await git(['--literal-pathspecs', 'ls-files', '-z', '--', ...files], { cwd: top, host }).catch(() => '');
   const tracked = new Set(listing.split('\0').map((name) => join(top, name)));
   return files.filter((file) => !tracked.has(file));
 }
