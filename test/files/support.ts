@@ -5,6 +5,7 @@ import { vi } from 'vitest';
 import type { Editor } from '../../src/core/editor';
 import type { Conversation } from '../../src/sdk';
 import { applyEdits } from '../../src/system/changes/diff';
+import type { Files } from '../support/fixtures';
 import { useHarness, type SetupOptions } from '../support/harness';
 import { call, type Call, type Reply } from '../support/model';
 
@@ -92,5 +93,11 @@ export async function useAgents(options: SetupOptions = {}) {
       return (agents.conversation = await world.newHarness().open(agents.conversation.id));
     },
   };
+  return agents;
+}
+
+export async function useRepository(files: Files, options: SetupOptions = {}) {
+  const agents = await useAgents({ files, ...options });
+  commitAll(agents.workspace);
   return agents;
 }

@@ -15,17 +15,11 @@ import { summarizeChanges } from '../../src/protocol/changes';
 import type { Plugin, Turn } from '../../src/sdk';
 import { turnChanges } from '../../src/system/changes/undo';
 import { resolveKept } from '../../src/system/worktrees';
-import { useFolder, writeFiles, type Files } from '../support/fixtures';
+import { useFolder, writeFiles } from '../support/fixtures';
 import { runCli, startCli } from '../support/cli';
-import { useWorld, type SetupOptions } from '../support/harness';
+import { useWorld } from '../support/harness';
 import { byTag, call, fail, gate, silence } from '../support/model';
-import { bash, commitAll, edit, git, numbered, read, remove, useAgents, write } from './support';
-
-async function useRepository(files: Files, options: SetupOptions = {}) {
-  const agents = await useAgents({ files, ...options });
-  commitAll(agents.workspace);
-  return agents;
-}
+import { bash, commitAll, edit, git, numbered, read, remove, useAgents, useRepository, write } from './support';
 
 const worktreeCount = (cwd: string) => git(cwd, 'worktree', 'list').split('\n').length;
 

@@ -110,6 +110,13 @@ describe('edit', () => {
     expect(eventsOf('change')).toEqual([]);
   });
 
+  test('says so when lines end in a lone CR', async () => {
+    const { one, text } = await useAgents({ files: { 'a.txt': 'a\rb\r' } });
+    expect(await one(edit('a.txt', 'a\nb', 'c'))).toContain('lone CR');
+    await one(edit('a.txt', 'a\rb', 'c'));
+    expect(text('a.txt')).toBe('c\r');
+  });
+
   test('replaces every match when asked', async () => {
     const { one, text } = await useAgents({ files: { 'a.txt': 'x\r\ny x\nx' } });
     expect(await one(edit('a.txt', 'x', '1\n2', { replace_all: true }))).toBe('Edited a.txt in 3 places.');
@@ -222,6 +229,13 @@ describe('write', () => {
 });
 
 describe('move and delete', () => {
+  test('leave a private folder private', async () => {
+    const { one, path } = await useAgents({ files: { 'keys/a.txt': 'a' } });
+    chmodSync(path('keys'), 0o700);
+    await one(move('keys', 'moved'));
+    expect(statSync(path('moved')).mode & 0o777).toBe(0o700);
+  });
+
   test('take files, folders and symlinks', async () => {
     const { lead, path, text } = await useAgents({
       files: { 'a/b/run.sh': 'run', 'a/c.bin': Buffer.from([0, 1]), 'keep/d.txt': 'd' },

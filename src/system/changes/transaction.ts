@@ -1,6 +1,7 @@
 // The one way that Shoal changes the user's files: one writer at a time, all or none, and through the editor where the user has typed.
 import type { Stats } from 'node:fs';
-import { dirname } from 'node:path';
+import { readdir } from 'node:fs/promises';
+import { basename, dirname } from 'node:path';
 import type { Editor } from '../../core/editor';
 import { type Content, readContent, removeEmpty, statOf, writeContent } from '../files/content';
 import { exclusively } from '../files/exclusive';
@@ -40,6 +41,17 @@ export function checkSize(bytes: number): void {
   if (bytes > MOST_BYTES) throw new Error('That is over 256 MB of files, too much to change at once.');
 }
 
+const folded = (path: string): string => path.normalize().toLowerCase();
+
+/** Where names ignore letter case, both ends of a rename lead to one file. It counts only under the name that it really has. */
+async function withoutAliases(files: Current[]): Promise<Current[]> {
+  const count = new Map<string, number>();
+  for (const { path } of files) count.set(folded(path), (count.get(folded(path)) ?? 0) + 1);
+  const isAlias = async ({ path, stats }: Current): Promise<boolean> =>
+    stats !== undefined && count.get(folded(path)) !== 1 && !(await readdir(dirname(path))).includes(basename(path));
+  return Promise.all(files.map(async (file) => ((await isAlias(file)) ? { path: file.path, content: null } : file)));
+}
+
 /** No other agent, undo or merge in this process touches these paths until `work` has ended. */
 export function withFiles<T>(editor: Editor | undefined, paths: string[], work: (files: Current[]) => Promise<T>): Promise<T> {
   return exclusively(paths, async () => {
@@ -49,7 +61,7 @@ export function withFiles<T>(editor: Editor | undefined, paths: string[], work: 
       files.push(await loadCurrent(editor, path));
       checkSize((bytes += files.at(-1)?.content?.bytes.length ?? 0));
     }
-    return work(files);
+    return work(await withoutAliases(files));
   });
 }
 
@@ -87,9 +99,9 @@ async function update(
 
 /** Files are written before others are deleted, unless a deletion must first free the name. */
 function inOrder(updates: Update[]): Update[] {
-  const deleted = new Set(updates.filter(({ next }) => !next).map(({ file }) => file.path));
-  const below = (path: string): boolean => dirname(path) !== path && (deleted.has(dirname(path)) || below(dirname(path)));
-  const rank = ({ file, next }: Update): number => (!next ? 1 : file.stats?.isDirectory() || below(file.path) ? 2 : 0);
+  const deleted = new Set(updates.filter(({ next }) => !next).map(({ file }) => folded(file.path)));
+  const taken = (path: string): boolean => deleted.has(path) || (dirname(path) !== path && taken(dirname(path)));
+  const rank = ({ file, next }: Update): number => (!next ? 1 : file.stats?.isDirectory() || taken(folded(file.path)) ? 2 : 0);
   return updates.toSorted((a, b) => rank(a) - rank(b));
 }
 

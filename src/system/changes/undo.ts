@@ -113,12 +113,11 @@ function tellAgents(conversation: Conversation, changes: Change[], direction: Di
   log.sync();
 }
 
-/** Undoes or redoes a scope's changes, file by file, keeping what others have changed since. */
-export async function turnChanges(conversation: Conversation, scope: ChangeScope, direction: Direction): Promise<UndoReport> {
-  const due = changesIn(conversation.state, scope).filter(
-    ({ undone, worktree }) => undone === (direction === 'redo') && !worktree,
-  );
-  const wanted = units(due).filter((unit) => scope.path === undefined || unit.some(({ path }) => path === scope.path));
+async function turnUnits(
+  conversation: Conversation,
+  wanted: Change[][],
+  direction: Direction,
+): Promise<{ report: UndoReport; turned: Change[] }> {
   // Deletions go first, since one may free the name of a folder that another file needs.
   const removes = (unit: Change[]): number => Number((direction === 'undo' ? unit[0]?.before : unit.at(-1)?.after) === null);
   const report: UndoReport = { done: [], conflicts: [], failures: [] };
@@ -137,6 +136,23 @@ export async function turnChanges(conversation: Conversation, scope: ChangeScope
   const inPlace = (unit: Change[]): boolean => unit.every(({ before, after }) => before !== null && after !== null);
   for (const unit of wanted.filter((each) => !inPlace(each)).sort((a, b) => removes(b) - removes(a))) await turn(unit);
   await pLimit(FILES_AT_ONCE).map(wanted.filter(inPlace), turn);
-  tellAgents(conversation, turned.flat(), direction);
+  return { report, turned: turned.flat() };
+}
+
+/** Undoes or redoes a scope's changes, file by file, keeping what others have changed since. */
+export async function turnChanges(conversation: Conversation, scope: ChangeScope, direction: Direction): Promise<UndoReport> {
+  const due = changesIn(conversation.state, scope).filter(
+    ({ undone, worktree }) => undone === (direction === 'redo') && !worktree,
+  );
+  const wanted = units(due).filter((unit) => scope.path === undefined || unit.some(({ path }) => path === scope.path));
+  const { report, turned } = await turnUnits(conversation, wanted, direction);
+  tellAgents(conversation, turned, direction);
   return report;
+}
+
+/** Undoes one agent's changes and strikes them from its record, however many of them had reached the disk. */
+export async function takeBack(conversation: Conversation, changes: Change[]): Promise<void> {
+  const { turned } = await turnUnits(conversation, units(changes), 'undo');
+  const seqs = turned.map(({ seq }) => seq);
+  if (turned[0]) conversation.log.append({ type: 'undo', agent: turned[0].agent, changes: seqs, undone: true, failed: true });
 }

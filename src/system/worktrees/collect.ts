@@ -1,12 +1,12 @@
-import { realpath } from 'node:fs/promises';
+import { mkdir, realpath } from 'node:fs/promises';
 import { dirname, join, relative } from 'node:path';
 import type { AgentContext } from '../../core/tool';
 import { checkSize } from '../changes/transaction';
 import { ifMissing } from '../errors';
 import { type Content, readContent, sameFile, statOf, walk } from '../files/content';
 import { isInside } from '../files/paths';
-import { git } from '../git';
-import { entries, type Layout, LIST_CHANGED, type Start } from './layout';
+import { git, type GitOptions } from '../git';
+import { below, entries, type Layout, LIST_CHANGED, type Start } from './layout';
 import { removeTree } from './remove';
 
 /** One file that differs from the worktree's start. */
@@ -18,7 +18,7 @@ export interface Work {
 }
 
 /** Nothing is read through a folder that has become a symlink: it could lead anywhere. */
-async function contentIn(top: string, path: string): Promise<Content | null> {
+export async function contentIn(top: string, path: string): Promise<Content | null> {
   const folder = dirname(join(top, path));
   if ((await realpath(folder).catch(ifMissing)) !== join(await realpath(top), dirname(path))) return null;
   return readContent(join(top, path), await statOf(join(top, path)));
@@ -34,11 +34,22 @@ async function madeInRepositories({ top, repositories }: Start): Promise<string[
   return made;
 }
 
+/** The worktree's own `.git` file is not consulted, since an agent that is not confined could have pointed it elsewhere. */
+export function againstStart({ host }: AgentContext, { index }: Layout, { top, gitDir }: Start, tree = top): GitOptions {
+  return { cwd: tree, host, env: { GIT_DIR: gitDir, GIT_WORK_TREE: tree, GIT_INDEX_FILE: index } };
+}
+
+/** What the file tools changed in the worktree, relative to its top. */
+export function writtenIn({ conversation, agent }: AgentContext, { top }: Start): string[] {
+  return [...conversation.state.changes.values()]
+    .filter(({ worktree }) => worktree === agent.id)
+    .map(({ path }) => relative(top, path));
+}
+
 /** Compares with the index of the start, so it makes no difference what the agent has staged, committed or checked out. */
-export async function collectWork({ conversation, agent, host }: AgentContext, layout: Layout, start: Start): Promise<Work[]> {
-  const { top, gitDir, dependencies, repositories } = start;
-  // The worktree's own `.git` file is not consulted, since an agent that is not confined could have pointed it elsewhere.
-  const options = { cwd: top, host, env: { GIT_DIR: gitDir, GIT_WORK_TREE: top, GIT_INDEX_FILE: layout.index } };
+export async function collectWork(ctx: AgentContext, layout: Layout, start: Start): Promise<Work[]> {
+  const { top, dependencies, repositories } = start;
+  const options = againstStart(ctx, layout, start);
   const outside = (folders: string[]) => (path: string) =>
     !folders.some((folder) => isInside(join(top, folder), join(top, path)));
   const [listed, tracked] = await Promise.all([
@@ -49,22 +60,24 @@ export async function collectWork({ conversation, agent, host }: AgentContext, l
   const repository = changed.find((path) => path.endsWith('/'));
   if (repository) throw new Error(`${repository} is a git repository of its own, which cannot be merged.`);
   // A file that the agent wrote on purpose counts even if git ignores it.
-  const written = [...conversation.state.changes.values()]
-    .filter(({ worktree }) => worktree === agent.id)
-    .map(({ path }) => relative(top, path))
-    .filter(outside(dependencies));
+  const written = writtenIn(ctx, start).filter(outside(dependencies));
+  // git finds a folder's files unchanged through a symlink that has taken its place.
+  const replaced = tracked.filter(below(changed));
   const portable = (path: string): string => (process.platform === 'win32' ? path.replaceAll('\\', '/') : path);
-  const paths = [...new Set([...changed, ...written, ...(await madeInRepositories(start))].map(portable))].sort();
+  const paths = [...new Set([...changed, ...replaced, ...written, ...(await madeInRepositories(start))].map(portable))].sort();
 
   const bases = join(layout.notes, 'base');
   const known = new Set(tracked);
   const input = paths.map((path) => (known.has(path) ? `${path}\0` : '')).join('');
   await removeTree(bases);
-  if (input) await git(['checkout-index', `--prefix=${portable(bases)}/`, '-z', '--stdin'], { ...options, input });
+  await mkdir(bases);
+  // In a tree of its own, so that the attributes of the start apply, and not those that the agent has left.
+  if (input) await git(['checkout-index', '-z', '--stdin'], { ...againstStart(ctx, layout, start, bases), input });
   const work: Work[] = [];
   let bytes = 0;
   for (const path of paths) {
     const [base, theirs] = [known.has(path) ? await contentIn(bases, path) : null, await contentIn(top, path)];
+    if (!base && !theirs && path.includes('\uFFFD')) throw new Error(`the name of ${path} is not UTF-8. Rename it.`);
     checkSize((bytes += Math.max(base?.bytes.length ?? 0, theirs?.bytes.length ?? 0)));
     if (!sameFile(base, theirs)) work.push({ path: join(top, path), base, theirs });
   }

@@ -6,12 +6,14 @@ import type { Draft, EventOf, Outcome } from '../../protocol/events';
 import { type AgentState, LEAD } from '../../protocol/state';
 import { messageOf } from '../../protocol/text';
 import { descendants } from '../../protocol/tree';
+import { takeBack } from '../changes/undo';
 import { ifMissing } from '../errors';
 import { statOf } from '../files/content';
 import { exclusively } from '../files/exclusive';
 import { namePaths } from '../files/paths';
 import { collectWork } from './collect';
 import { createWorktree } from './create';
+import { saveIgnored } from './ignored';
 import { layoutOf, readStart, worktreesOf } from './layout';
 import { aim, describeWork, type Incoming, mergeWork } from './merge';
 import { removeWorktree } from './remove';
@@ -50,12 +52,22 @@ async function close(ctx: AgentContext, state: 'merged' | 'discarded', note: str
   await clear(ctx);
 }
 
+/** Changes that were logged for a merge, with no outcome after them, are one that a crash cut short. */
+function takeBackHalfMerge({ conversation, agent }: AgentContext): Promise<void> {
+  const since = agent.worktree?.seq ?? Infinity;
+  const begun = agent.changes.filter(({ seq, call, undone }) => seq > since && call === undefined && !undone);
+  return takeBack(conversation, begun);
+}
+
 export function enter(ctx: AgentContext): Promise<void> {
   const { conversation, agent } = ctx;
   return inTurn(ctx, async () => {
     if (agent.worktree && holdsWork(agent)) {
       const { state, cwd, files } = agent.worktree;
-      if (await statOf(cwd)) return state === 'kept' ? record(ctx, { state: 'active', files }) : undefined;
+      if (await statOf(cwd)) {
+        await takeBackHalfMerge(ctx);
+        return state === 'kept' ? record(ctx, { state: 'active', files }) : undefined;
+      }
       record(ctx, { state: 'discarded', note: GONE });
       conversation.tell(agent.id, 'Your worktree was deleted outside Shoal. This one is new, and lacks your earlier changes.');
     }
@@ -82,15 +94,19 @@ async function settle(ctx: AgentContext, cwd: string, withhold?: string): Promis
   let reason = busy ? 'an agent is still at work in its worktree.' : withhold;
   let incoming: Incoming[] = [];
   let conflicts: string[] = [];
+  let ignored = '';
   try {
+    await takeBackHalfMerge(ctx);
     incoming = await aim(await collectWork(ctx, layout, start), cwd, parent);
     if (incoming.length === 0 && !busy) reason = undefined;
+    if (!reason) ignored = await saveIgnored(ctx, layout, start, incoming);
     if (!reason) conflicts = await mergeWork(ctx, parent, incoming);
     if (conflicts.length > 0) reason = `it conflicts with newer changes to ${namePaths(parent.rights, conflicts)}.`;
   } catch (error) {
     reason = messageOf(error);
   }
-  if (!reason) return close(ctx, 'merged', incoming.length > 0 ? 'Its changes are merged into your folder.' : '');
+  if (!reason)
+    return close(ctx, 'merged', `${incoming.length > 0 ? 'Its changes are merged into your folder.' : ''}${ignored}`.trim());
   const { files, patch } = await describeWork(parent, incoming);
   const where = files.length > 0 ? `Read its changes in ${patch}.` : `It is in ${cwd}.`;
   const note = `Its work was not merged, and your folder is unchanged: ${reason} ${where} The work is kept; the user can merge or discard it in the Agents view.`;

@@ -1,5 +1,5 @@
 import { readFile, writeFile } from 'node:fs/promises';
-import { join } from 'node:path';
+import { join, posix } from 'node:path';
 import type { Conversation } from '../../core/conversation';
 import { ifMissing } from '../errors';
 
@@ -39,6 +39,23 @@ export async function readStart({ start }: Layout): Promise<Start | undefined> {
 export const writeStart = (layout: Layout, start: Start): Promise<void> => writeFile(layout.start, JSON.stringify(start));
 
 export const entries = (listing: string): string[] => [...new Set(listing.split('\0').filter(Boolean))];
+
+/** Tells whether a path lies below one of these. All are as git names them. */
+export function below(folders: string[]): (path: string) => boolean {
+  const known = new Set(folders);
+  const test = (path: string): boolean => path.includes('/') && (known.has(posix.dirname(path)) || test(posix.dirname(path)));
+  return test;
+}
+
+export const LIST_IGNORED = [
+  'ls-files',
+  '-z',
+  '--others',
+  '--ignored',
+  '--directory',
+  '--exclude-standard',
+  '--exclude=node_modules',
+];
 
 /** Files that differ from the index or that it lacks. A folder in the list is a nested repository. */
 export const LIST_CHANGED = ['ls-files', '-z', '--modified', '--others', '--exclude-standard', '--exclude=node_modules'];

@@ -1,5 +1,5 @@
 // Dependencies are usable in a worktree without a copy: the folder is real, and each thing in it is a link.
-import { copyFile, mkdir, readdir, readlink, realpath, stat, symlink } from 'node:fs/promises';
+import { copyFile, cp, mkdir, readdir, readlink, realpath, stat, symlink } from 'node:fs/promises';
 import { basename, join, relative, resolve } from 'node:path';
 import { codeOf } from '../errors';
 import { isInside } from '../files/paths';
@@ -10,6 +10,7 @@ const NOT_LINKED = /^(\.git|\.cache|\.tmp|\.temp|\.vite.*|\.vitest.*|\.astro|\.s
 /** These hold packages and links to packages, so they are made real too. */
 const GROUP = /^(@.+|\.bin)$/;
 
+export const isCache = (path: string): boolean => NOT_LINKED.test(basename(path));
 export const isDependencyFolder = (path: string): boolean => DEPENDENCIES.includes(basename(path));
 
 async function link(target: string, path: string, original: string): Promise<void> {
@@ -24,14 +25,17 @@ export async function mirror(folder: string, repository: string, worktree: strin
   const source = await realpath(join(repository, folder)).catch(() => undefined);
   if (source === undefined || !(await stat(source)).isDirectory()) return;
   await mkdir(join(worktree, folder), { recursive: true });
-  const entries = (await readdir(source, { withFileTypes: true })).filter(({ name }) => !NOT_LINKED.test(name));
+  const entries = (await readdir(source, { withFileTypes: true })).filter(({ name }) => !isCache(name));
   await Promise.all(
     entries.map(async (entry) => {
       if (entry.isDirectory() && GROUP.test(entry.name)) return mirror(join(folder, entry.name), repository, worktree);
       const original = join(source, entry.name);
+      // git reads none through a link, and a virtual environment is often ignored by its own.
+      if (entry.name === '.gitignore' && entry.isFile() && isDependencyFolder(folder))
+        return cp(original, join(worktree, folder, entry.name), { force: false });
       const target = entry.isSymbolicLink() ? resolve(source, await readlink(original)) : undefined;
       const own = target !== undefined && isInside(repository, target) ? join(worktree, relative(repository, target)) : undefined;
-      await link(own ?? original, join(worktree, folder, entry.name), original).catch((error: unknown) => {
+      await link(own ?? target ?? original, join(worktree, folder, entry.name), original).catch((error: unknown) => {
         // A tracked file of that name has been checked out.
         if (codeOf(error) !== 'EEXIST') throw error;
       });

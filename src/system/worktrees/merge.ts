@@ -6,7 +6,7 @@ import { mergeContent } from '../changes/merge';
 import { recordChanges } from '../changes/record';
 import { type Update, withFiles } from '../changes/transaction';
 import { canonicalEntry } from '../files/canonical';
-import { missingFolder, sameFile } from '../files/content';
+import { missingFolder, sameFile, statOf } from '../files/content';
 import { isInside, shownPath } from '../files/paths';
 import { isEnvFile } from '../policy/paths';
 import type { Work } from './collect';
@@ -29,8 +29,18 @@ export async function aim(work: Work[], cwd: string, { rights }: AgentContext): 
   return incoming;
 }
 
+/** The files of a folder that has replaced a symlink would be written to where the parent's link leads. */
+async function refuseFormerLinks({ rights }: AgentContext, incoming: Incoming[]): Promise<void> {
+  for (const link of incoming.filter(({ base, theirs }) => base?.link && !theirs)) {
+    if (!incoming.some(({ path }) => path !== link.path && isInside(link.path, path))) continue;
+    if ((await statOf(link.target))?.isSymbolicLink())
+      throw new Error(`${shownPath(rights, link.target)} was a symlink and is now a folder. Delete the link, then merge.`);
+  }
+}
+
 /** Merges all of it as changes of the child, or none of it. Returns the files that conflict. */
 export async function mergeWork(child: AgentContext, parent: AgentContext, incoming: Incoming[]): Promise<string[]> {
+  await refuseFormerLinks(parent, incoming);
   const paths = incoming.map(({ target }) => target);
   for (const path of paths) await parent.permit({ kind: 'write', path });
   return withFiles(child.host.editor, paths, async (files) => {

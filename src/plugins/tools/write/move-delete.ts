@@ -1,4 +1,4 @@
-import { mkdir } from 'node:fs/promises';
+import { chmod, mkdir, stat } from 'node:fs/promises';
 import { basename, join, relative } from 'node:path';
 import type { Access } from '../../../core/policy';
 import type { ToolContext, ToolResult } from '../../../core/tool';
@@ -88,7 +88,11 @@ export async function move(ctx: ToolContext, from: string, to: string): Promise<
   const target = await entry(ctx, to);
   const shown = shownPath(ctx.rights, target);
   const taken = new Error(`${shown} exists. Give the whole new path, or delete it first.`);
-  if (await statOf(target)) throw taken;
+  const [own, existing] = [await statOf(tree.root), await statOf(target)];
+  // Where names ignore letter case, deleting what is in the way would delete the source.
+  if (existing && (existing.ino !== own?.ino || tree.root.toLowerCase() !== target.toLowerCase())) throw taken;
+  if (target === tree.root) throw new Error(`${shown} has that name already.`);
+  if (existing?.isDirectory()) throw new Error(`${shown} is the same folder as ${tree.shown}. Move it to a third name first.`);
   if (isInside(tree.root, target)) throw new Error(`${tree.shown} cannot be moved into itself.`);
   await permitDeeper(ctx, tree);
   const moved = (path: string): string => join(target, relative(tree.root, path));
@@ -103,7 +107,10 @@ export async function move(ctx: ToolContext, from: string, to: string): Promise<
       ];
     });
     const result = await commit(ctx, updates, `Moved ${counted(tree)} to ${shown}.`);
-    for (const folder of tree.folders) await mkdir(moved(folder), { recursive: true });
+    for (const folder of tree.folders) {
+      await mkdir(moved(folder), { recursive: true });
+      await chmod(moved(folder), (await stat(folder)).mode);
+    }
     await removeFolders(tree);
     for (const path of tree.files) {
       const seen = lastSeen(ctx, path);

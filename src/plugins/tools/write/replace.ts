@@ -24,6 +24,7 @@ function positions(text: string, wanted: string, stride: number, most: number): 
 function whyNoMatch(text: string, old: string, now: string): string {
   const lines = old.split('\n').filter((line) => line.trim());
   if (lines.length > 0 && lines.every((line) => /^\s*\d+\t/.test(line))) return 'Leave out the line numbers that read adds.';
+  if (old.includes('\n') && text.includes('\r') && !text.includes('\n')) return 'Its lines end in a lone CR: write \\r for each.';
   // The longest line that is there says best which place was meant.
   const anchor = lines
     .slice(0, SHOWN_LINES)
