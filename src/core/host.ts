@@ -21,6 +21,8 @@ export interface Host {
   readonly env: Readonly<Record<string, string | undefined>>;
   /** Levels of agents above the lead, when this Shoal is itself a subagent. */
   readonly depth?: number;
+  /** The data folders of the Shoals above this one, which are as secret as its own. */
+  readonly outerDataDirs?: readonly string[];
   readonly editor?: Editor;
   secret(key: string): Promise<string | undefined>;
   /** Replaces what `source` reported before about the user's files. */

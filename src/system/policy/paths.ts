@@ -86,9 +86,9 @@ export function realFolder(path: string): Promise<string> {
 const secretsByHost = new WeakMap<object, Promise<string[]>>();
 
 /** The real locations of the user's credentials and of Shoal's data. */
-export function secretPaths(host: Pick<Host, 'env' | 'dataDir'>): Promise<string[]> {
+export function secretPaths(host: Pick<Host, 'env' | 'dataDir' | 'outerDataDirs'>): Promise<string[]> {
   const locate = async (): Promise<string[]> => {
-    const paths = [host.dataDir, ...CREDENTIALS.map((name) => join(homeOf(host), name))];
+    const paths = [host.dataDir, ...(host.outerDataDirs ?? []), ...CREDENTIALS.map((name) => join(homeOf(host), name))];
     return [...new Set(await Promise.all(paths.map((path) => realLocation(path).catch(() => path))))];
   };
   const secrets = secretsByHost.get(host) ?? locate();
