@@ -54,6 +54,9 @@ test('answers are safe Markdown with working code and file links, and the transc
   await chat.send('[[long]]');
   await chat.answer('Line 39.').waitFor();
   await expect.poll(gap).toBeLessThan(2);
+  await chat.composer.press('a');
+  await chat.composer.press('Backspace');
+  expect(await gap()).toBeLessThan(2);
   await chat.transcript.evaluate((log) => (log.scrollTop -= 300));
   await chat.button('Go to the latest message').waitFor();
   const reading = await top();

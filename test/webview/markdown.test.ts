@@ -33,6 +33,14 @@ test('tags stay text, and an image becomes a link', () => {
   expect(html.match(/<\w+/g)).toEqual(['<p', '<br', '<br', '<p', '<a']);
 });
 
+test('bold text works beside Chinese punctuation', () => {
+  const html = (text: string) => new Blocks().of(text, false).join('').trim();
+  expect(html('**注意：**这里的**“`a**b`”**和**Note:**后面')).toBe(
+    '<p><strong>注意：</strong>这里的<strong>“<code>a**b</code>”</strong>和<strong>Note:</strong>后面</p>',
+  );
+  expect(html('***粗斜*** 和 2 ** 3 ** 次方')).toBe('<p><em><strong>粗斜</strong></em> 和 2 ** 3 ** 次方</p>');
+});
+
 test('paths with lines are found in prose, and addresses and times are not', () => {
   const found = (text: string) => [...text.matchAll(PATH_WITH_LINE)].flatMap(([match]) => parseFileLink(match) ?? []);
   expect(found('See src/a.ts:12, (b.py:3:9), C:\\x\\c.cs:4 and 文档/潮汐.md:5-7.')).toEqual([

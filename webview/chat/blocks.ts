@@ -1,10 +1,24 @@
 // Markdown as blocks of HTML. While text streams, only its last blocks are parsed again.
-import { Marked, type Token } from 'marked';
+import { Marked, type Token, type TokenizerExtension } from 'marked';
 import remend from 'remend';
 
 const escaped = (text: string): string => text.replace(/[&<>"']/g, (char) => `&#${char.charCodeAt(0)};`);
 
+const BOLD = /^\*\*(?!\s)((?:[^*`\n]|`[^`\n]*`)+)(?<![\s\\])\*\*/;
+
+/** CommonMark wants a space beside bold text that starts or ends with punctuation, and Chinese has none: `**注意：**这里`. */
+const chineseBold: TokenizerExtension = {
+  name: 'strong',
+  level: 'inline',
+  tokenizer(source) {
+    const [raw, text = ''] = BOLD.exec(source) ?? [];
+    if (!raw || !/\p{scx=Han}/u.test(source.slice(0, raw.length + 1))) return undefined;
+    return { type: 'strong', raw, text, tokens: this.lexer.inlineTokens(text) };
+  },
+};
+
 const marked = new Marked({
+  extensions: [chineseBold],
   breaks: true,
   // What looks like a tag in an answer is far more often a type argument or a placeholder, so it stays text.
   tokenizer: { html: () => undefined, tag: () => undefined },

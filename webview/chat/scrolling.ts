@@ -65,13 +65,18 @@ export function useScrolling(view: ChatView): RefObject<HTMLDivElement | null> {
       // The user may have scrolled up since the last scroll event.
       if (following.peek() && element.scrollTop < lastTop - 1 && gap() > AT_END_PX && !paging) follow(false);
       if (following.peek()) element.scrollTop = element.scrollHeight;
-      else if (place?.item.isConnected) element.scrollTop += place.item.offsetTop - place.top;
+      else if (place?.item.isConnected && place.item.offsetTop !== place.top)
+        element.scrollTop += place.item.offsetTop - place.top;
       remember();
     };
     // What the user opens stays under the pointer.
     const onClick = ({ target }: MouseEvent): void => {
       if (target instanceof Element && target.closest('[aria-expanded="false"]') && element.scrollTop > 0) follow(false);
       remember();
+    };
+    // While it deletes text, the browser lays a field out a line too short, which pulls the transcript back by as much.
+    const onInput = (): void => {
+      if (following.peek()) element.scrollTop = element.scrollHeight;
     };
     const resizes = new ResizeObserver(() => {
       settle.current?.();
@@ -82,10 +87,15 @@ export function useScrolling(view: ChatView): RefObject<HTMLDivElement | null> {
     resizes.observe(element);
     element.addEventListener('scroll', onScroll, { passive: true });
     element.addEventListener('click', onClick);
-    return () => resizes.disconnect();
+    document.addEventListener('input', onInput);
+    return () => {
+      resizes.disconnect();
+      document.removeEventListener('input', onInput);
+    };
   }, []);
 
-  useLayoutEffect(() => settle.current?.(), [view.items[0]?.key, following.value]);
+  // After every redraw: content that shrinks and grows again within one frame would look like the user scrolling up.
+  useLayoutEffect(() => settle.current?.(), [view, following.value]);
   useLayoutEffect(() => {
     const element = scroller.current;
     const item = view.reveal && element?.querySelector<HTMLElement>(`[data-key="${view.reveal.item}"]`);

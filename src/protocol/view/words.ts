@@ -5,9 +5,11 @@ interface L10n {
   t(text: string, ...values: string[]): string;
 }
 
-/** Characters that hide or reorder text are spelled out, so that the user approves what is really there. */
+/** Spells out what hides or reorders text, or pushes it out of sight, so that the user approves what is really there. */
 export function visible(text: string): string {
-  return text.replace(/[^\P{Cc}\n\t]|\p{Cf}/gu, (char) => `\\u{${char.codePointAt(0)?.toString(16)}}`);
+  return text
+    .replace(/[^\P{Cc}\n\t]|\p{Cf}/gu, (char) => `\\u{${char.codePointAt(0)?.toString(16)}}`)
+    .replace(/\n(?:[^\S\n]*\n){3,}/g, (blank) => `\n↵ × ${blank.split('\n').length - 2}\n`);
 }
 
 /** Models choose their children's labels, which must neither pass for the lead's nor reorder the words around them. */

@@ -6,7 +6,7 @@ import type { Run } from '../../protocol/runs';
 import type { AgentState, ConversationState, JobState } from '../../protocol/state';
 import { oneLine } from '../../protocol/text';
 import { childrenOf, descendants, type Status, statusOf } from '../../protocol/tree';
-import { facts, STATUS_ICONS, statusLabel, titleOf } from '../labels';
+import { facts, nameOf, STATUS_ICONS, statusLabel, titleOf } from '../labels';
 import { isBlank, isWorking, runningJobs } from '../progress';
 import type { Session } from '../session';
 import { changesOf, doing, lineCounts, runsOn, tooltipOf, totalsOf, worktreeOf } from './agent-facts';
@@ -67,7 +67,7 @@ class Rows {
       id: `${id}@${agent.openedAt}/${forked}`,
       target: { agent: agent.id, job: job?.job },
       look: {
-        label: agent.parent ? agent.label : titleOf(this.#state),
+        label: agent.parent ? nameOf(agent) : titleOf(this.#state),
         description: facts(news, worktreeOf(agent), !active && totals, runsOn(conversation, agent)),
         // One that only waits for its children is still at work.
         ...stateLook(active && status === 'idle' ? 'running' : status),
@@ -135,7 +135,7 @@ class Rows {
     ];
     entries.sort((a, b) => a.at - b.at);
     const isEarlier = (entry: (typeof entries)[number]): boolean =>
-      !agent.parent && entry.at < this.#state.userTurn && entry.status === 'done';
+      !agent.parent && entry.at < this.#state.userTurn && isOver(entry);
     const earlier = entries.filter(isEarlier);
     if (earlier.length <= MOST_EARLIER) return paged(id, entries);
     const [key, rest] = [`${id}/earlier`, entries.filter((entry) => !isEarlier(entry))];

@@ -1,6 +1,6 @@
 import * as l10n from '@vscode/l10n';
 import { expect, test } from 'vitest';
-import { agentName, wish } from '../../../src/protocol/view/words';
+import { agentName, visible, wish } from '../../../src/protocol/view/words';
 
 test("a child's label can neither pass for the lead nor turn the request's words around", () => {
   expect(agentName(l10n, 'lead', 'anything')).toBe('Lead');
@@ -15,4 +15,8 @@ test("an approval's title is translated around the name in it, whose hidden char
   expect(wish(marked, 'use a tool')).toBe('«use a tool»');
   expect(wish(marked, 'start the MCP server "my\u202e db"')).toBe('«start the MCP server "my\\u{202e} db"»');
   expect(wish(marked, 'juggle')).toBe('juggle');
+});
+
+test('blank lines cannot push part of a command out of sight', () => {
+  expect(visible(`echo safe${' \n'.repeat(61)}echo hidden\n\n\nend`)).toBe('echo safe \n↵ × 60\necho hidden\n\n\nend');
 });
