@@ -1,4 +1,5 @@
 // A child that owes a value gives it through a tool, or, on a backend that does not have our tools, as its final text.
+import { runInNewContext } from 'node:vm';
 import * as z from 'zod';
 import type { Draft } from '../protocol/events';
 import type { AgentState } from '../protocol/state';
@@ -12,13 +13,27 @@ type Schema = Record<string, unknown>;
 export const STRUCTURED_OUTPUT = 'structured_output';
 const MISSES = 'structured-misses';
 const MOST_MISSES = 5;
+const MOST_MATCHING_MS = 300;
 
 /** What is wrong with the value, if anything. Throws if the schema itself is unusable. */
 export async function violations(schema: Schema, value: unknown): Promise<string | undefined> {
   const { Validator } = await import('@cfworker/json-schema');
   // The validator annotates the schema that it is given.
-  const { valid, errors } = new Validator(structuredClone(schema), '2020-12', false).validate(value);
-  return valid ? undefined : clip(errors.map(({ instanceLocation, error }) => `${instanceLocation}: ${error}`).join('\n'), 2000);
+  const validator = new Validator(structuredClone(schema), '2020-12', false);
+  const validate = (): string | undefined => {
+    const { valid, errors } = validator.validate(value);
+    return valid
+      ? undefined
+      : clip(errors.map(({ instanceLocation, error }) => `${instanceLocation}: ${error}`).join('\n'), 2000);
+  };
+  if (!/"(pattern|patternProperties|format)"/.test(JSON.stringify(schema))) return validate();
+  try {
+    // A regular expression can take for ever, and only this timeout interrupts one.
+    return runInNewContext('validate()', { validate }, { timeout: MOST_MATCHING_MS }) as string | undefined;
+  } catch (error) {
+    if ((error as { code?: string }).code !== 'ERR_SCRIPT_EXECUTION_TIMEOUT') throw error;
+    return 'A pattern of the schema takes too long on this value.';
+  }
 }
 
 function misses(agent: AgentState): { count: number; last?: string } {
@@ -38,12 +53,14 @@ export function exhausted(agent: AgentState): TurnEnd | undefined {
 
 export function structuredOutput(schema: Schema): Tool {
   const wrapped = schema.type !== 'object';
+  // References start from the top of the parameters.
+  const { $defs, definitions, ...inner } = schema;
   return {
     name: STRUCTURED_OUTPUT,
     description: 'Give your final result. Call it once, when the task is done.',
     effect: 'none',
     input: z.unknown(),
-    parameters: wrapped ? { type: 'object', properties: { value: schema }, required: ['value'] } : schema,
+    parameters: wrapped ? { type: 'object', properties: { value: inner }, required: ['value'], $defs, definitions } : schema,
     async run(input, { conversation: { log }, agent }) {
       const value = wrapped ? (input as { value?: unknown } | null)?.value : input;
       const wrong = value === undefined ? 'Put the result in "value".' : await violations(schema, value);

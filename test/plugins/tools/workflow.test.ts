@@ -85,6 +85,27 @@ describe('the script', () => {
     expect(model.from('doc')[1]!.news).toMatch(/title.*Expected "string"/);
   });
 
+  test('a pattern that would match for ever is a miss', async () => {
+    const { run, model } = await useWorkflow(
+      `return agent('[[c]]', { schema: args })`,
+      ({ step }) => call('structured_output', { value: step === 0 ? `${'a'.repeat(60)}!` : 'two words' }),
+      { input: { args: { type: 'string', pattern: '^(\\w+\\s?)*$' } } },
+    );
+    expect(await run()).toMatch(/^two words\n/);
+    expect(model.from('c')[1]!.news).toContain('takes too long');
+  });
+
+  test("a wrapped schema's references still lead to its definitions", async () => {
+    const schema = { type: 'array', items: { $ref: '#/$defs/doc' }, $defs: { doc: TITLE } };
+    const { run, model } = await useWorkflow(
+      `return agent('[[c]]', { schema: args })`,
+      () => call('structured_output', { value: [{ title: 'T' }] }),
+      { input: { args: schema } },
+    );
+    expect(valueIn(await run())).toEqual([{ title: 'T' }]);
+    expect(JSON.stringify(model.from('c')[0]!.body.tools)).toContain('"required":["value"],"$defs":{"doc"');
+  });
+
   test('a failed child and a throwing stage give null, and the result lists each', async () => {
     const result = await resultOf(
       `return pipeline(['good', 'down', 'unfit'],
