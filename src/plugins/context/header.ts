@@ -68,7 +68,7 @@ function entriesIn(lines: string[], firstLine: number, { known, limiting }: Voca
 }
 
 /** The first of these lines that looks like a limiting field. */
-function strayLimit(lines: string[], { limiting }: Vocabulary): number {
+export function strayLimit(lines: string[], { limiting }: Vocabulary): number {
   return lines.findIndex((text) => !/^\s*#/.test(text) && limiting.has(plainKey(STRAY_KEY.exec(text)?.[1] ?? '')));
 }
 

@@ -5,7 +5,7 @@ import { RESERVED_BACKENDS } from '../../protocol/backend-settings';
 import { oneLine } from '../../protocol/text';
 import type { Definition, SetupFile } from './catalogue';
 import { Unreadable } from './files';
-import { type Field, flagOf, type Header, parseHeader, plainKey, textOf } from './header';
+import { type Field, flagOf, type Header, parseHeader, plainKey, strayLimit, type Vocabulary, textOf } from './header';
 import { plainName, roleNameOf } from './names';
 import { namesIn } from './name-list';
 import { RoleRights } from './role-rights';
@@ -30,6 +30,15 @@ const NEAR_LIMITS = new Set(
 function resemblesLimit(key: string): boolean {
   if (/^(block|deny|disabled|disallow|enabled|exclude|forbid|restrict).*tools?$|^sandbox$/.test(key)) return true;
   return key.length < 20 && shortenings(key).some((each) => NEAR_LIMITS.has(each));
+}
+
+function parseMarkdown({ path, text }: SetupFile, vocabulary: Vocabulary): Header {
+  const header = parseHeader(text, vocabulary);
+  if (header) return header;
+  // Copilot needs no header, and this ending shows that the file is more than notes.
+  if (/\.agent\.md$/i.test(path) && text.trim() && strayLimit(text.split('\n'), vocabulary) < 0)
+    return { fields: new Map(), body: text.trim() };
+  throw new Unreadable('It must start with a header between "---" lines, with a name and a description.');
 }
 
 function parseCodex(text: string): Header {
@@ -84,8 +93,7 @@ export function parseRole({ path, text }: SetupFile, registries: Registries): De
   const limits = new Map(Object.entries(rights.fields));
   const limiting = { has: (key: string): boolean => limits.has(key) || resemblesLimit(key) };
   const known = new Set([...limits.keys(), ...USED, ...MISSED, ...COSMETIC]);
-  const header = /\.toml$/i.test(path) ? parseCodex(text) : parseHeader(text, { known, limiting });
-  if (!header) throw new Unreadable('It must start with a header between "---" lines, with a name and a description.');
+  const header = /\.toml$/i.test(path) ? parseCodex(text) : parseMarkdown({ path, text }, { known, limiting });
   const { fields, body } = header;
 
   const name = plainName(textOf(fields.get('name')) ?? '') || roleNameOf(path);

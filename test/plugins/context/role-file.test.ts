@@ -55,6 +55,11 @@ describe('headers as people write them', () => {
     expect(parse(text).item).toMatchObject({ tools: ['read'], prompt: '```js\nx\n```' });
   });
 
+  test('none, in a file of Copilot that sets no limit', () => {
+    expect(parse('# Plans\nBody', 'plan.agent.md').item).toMatchObject({ name: 'plan', prompt: '# Plans\nBody' });
+    expect(() => parse(`<!-- Draft -->\n${file('tools: [read]')}`, 'plan.agent.md')).toThrow('must start with a header');
+  });
+
   test('blank lines before it, and a margin', () => {
     expect(parse('\n\n--- \n  description: D\n  tools: Read\n---\n\nBody\n').item).toMatchObject({
       tools: ['read'],
