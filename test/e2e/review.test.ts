@@ -44,7 +44,7 @@ test('edits meet the editor: unsaved typing, errors, diffs, and undoing one chil
   const model = await useModel(
     byTag({
       lead: [[start('Top', 'top'), start('Middle', 'middle'), start('Bottom', 'bottom')], 'All three are done.'],
-      top: [read('notes.txt'), () => typed.then(() => edit('notes.txt', 'line 1\n', 'TOP\n')), 'Done.'],
+      top: [() => typed.then(() => edit('notes.txt', 'line 1\n', 'TOP\n')), 'Done.'],
       middle: [() => typed.then(() => edit('notes.txt', 'line 4\n', 'MIDDLE\n')), write('made.txt', 'made\n'), 'Done.'],
       bottom: [() => typed.then(() => edit('notes.txt', 'line 7\n', 'BOTTOM\n')), 'Done.'],
       errors: [

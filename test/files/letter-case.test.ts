@@ -15,7 +15,7 @@ vi.mock('node:fs/promises', async (original) => {
     ...fs,
     lstat: async (path: string) => fs.lstat(await actual(path)),
     unlink: async (path: string) => fs.unlink(await actual(path)),
-    readFile: async (path: string, options?: 'utf8') => fs.readFile(await actual(path), options),
+    readFile: async (path: string, options?: { flag: number }) => fs.readFile(await actual(path), options),
     rename: async (from: string, to: string) => fs.rename(from, await actual(to)),
   };
 });

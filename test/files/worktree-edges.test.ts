@@ -153,3 +153,20 @@ test('deleting a conversation takes its kept worktree, and nothing that the link
   await one(isolated(plan().prompt));
   expect(git(workspace, 'worktree', 'list').split('\n')).toHaveLength(1);
 });
+
+test('works when the workspace and the data folder are reached through symlinks', async () => {
+  const links = useFolder();
+  for (const name of ['workspace', 'data']) symlinkSync(useFolder(), join(links, name));
+  const options = { cwd: join(links, 'workspace'), env: { SHOAL_HOME: join(links, 'data') } };
+  const agents = await useRepository({ 'a.txt': 'a\n', '.gitignore': '*.log' }, options);
+  const { plan, isolated, text, workspace } = agents;
+  const outer = plan(
+    edit('a.txt', 'a', 'A'),
+    isolated(plan(write('new/b.txt', 'b')).prompt),
+    bash('echo x | tee x.log $TMPDIR/x'),
+  );
+  expect(await agents.one(isolated(outer.prompt))).toMatch(/are merged.*x.log: not merged, but copied/);
+  expect([text('a.txt'), text('new/b.txt')]).toEqual(['A\n', 'b']);
+  await turnChanges(await agents.restart(), {}, 'undo');
+  expect([git(workspace, 'status', '--short'), existsSync(join(workspace, 'new'))]).toEqual(['', false]);
+});

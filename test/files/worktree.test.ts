@@ -7,6 +7,7 @@ import {
   rmSync,
   statSync,
   symlinkSync,
+  watch,
   writeFileSync,
 } from 'node:fs';
 import { join } from 'node:path';
@@ -240,6 +241,27 @@ test('work survives a kill of the process, and merges when the run is continued'
   expect([existsSync(join(world.workspace, 'b.txt')), worktreeCount(world.workspace)]).toEqual([false, 2]);
   expect((await runCli(['run', '--continue'], world)).code).toBe(0);
   expect([readFileSync(join(world.workspace, 'b.txt'), 'utf8'), worktreeCount(world.workspace)]).toEqual(['b', 1]);
+}, 120_000);
+
+test('a kill in the middle of a merge loses and repeats nothing', async () => {
+  const script = byTag({
+    lead: [
+      call('subagent', { description: 'Work', prompt: '[[child]]', isolation: 'worktree', run_in_background: false }),
+      'Done.',
+    ],
+    child: [bash('for name in *.txt; do echo new >> $name; done'), 'Done.'],
+  });
+  const names = Array.from({ length: 200 }, (_, k) => `${100 + k}.txt`);
+  const world = await useWorld(script, { files: Object.fromEntries(names.map((name) => [name, 'old\n'])) });
+  const texts = () => new Set(names.map((name) => readFileSync(join(world.workspace, name), 'utf8')));
+  commitAll(world.workspace);
+  const { child, ended } = startCli(['run', 'Go'], world);
+  const watcher = watch(world.workspace, (_, name) => name === names[0] && child.kill('SIGKILL'));
+  await ended;
+  watcher.close();
+  expect(texts()).toContain('old\nnew\n');
+  expect((await runCli(['run', '--continue'], world)).code).toBe(0);
+  expect([[...texts()], worktreeCount(world.workspace)]).toEqual([['old\nnew\n'], 1]);
 }, 120_000);
 
 test('an agent on another backend is merged too, even if it commits', async () => {

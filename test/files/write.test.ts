@@ -123,9 +123,18 @@ describe('edit', () => {
     expect(text('a.txt')).toBe('1\r\n2\r\ny 1\n2\n1\n2');
   });
 
+  test('is refused after another agent has changed the file, until it is read again', async () => {
+    const { lead, child, text } = await useAgents({ files: { 'a.txt': 'a\nb\n' } });
+    await lead(read('a.txt'));
+    await child('Other', edit('a.txt', 'a', 'A'));
+    const [refused, , edited] = await lead(edit('a.txt', 'b', 'x'), read('a.txt'), edit('a.txt', 'b', 'B'));
+    expect(refused).toMatch(/^Error: a.txt was changed by a1 \(Other\)/);
+    expect([edited, text('a.txt')]).toEqual(['Edited a.txt.', 'A\nB\n']);
+  });
+
   test('by twenty children at once loses none', async () => {
     const { lead, plan, text } = await useAgents({ files: { 'a.txt': numbered(20) } });
-    const briefs = Array.from({ length: 20 }, (_, k) => plan(read('a.txt'), edit('a.txt', `line ${k + 1}\n`, `LINE ${k + 1}\n`)));
+    const briefs = Array.from({ length: 20 }, (_, k) => plan(edit('a.txt', `line ${k + 1}\n`, `LINE ${k + 1}\n`)));
     await lead(briefs.map(({ prompt }) => call('subagent', { description: 'Edit', prompt })));
     expect(text('a.txt')).toBe(numbered(20).toUpperCase());
   });
@@ -178,10 +187,10 @@ describe('write', () => {
   });
 
   test('stays refused after an edit elsewhere in the stale file', async () => {
-    const { lead, child, text } = await useAgents({ files: { 'a.txt': 'a\nb\n' } });
+    const { lead, path, text } = await useAgents({ files: { 'a.txt': 'a\nb\n' } });
     await lead(read('a.txt'));
-    await child('Other', edit('a.txt', 'a', 'A'));
-    expect((await lead(edit('a.txt', 'b', 'B'), write('a.txt', 'a\nC\n')))[1]).toMatch(/changed by a1 \(Other\)/);
+    writeFileSync(path('a.txt'), 'A\nb\n');
+    expect((await lead(edit('a.txt', 'b', 'B'), write('a.txt', 'a\nC\n')))[1]).toMatch(/^Error: .*changed by the user/);
     expect(text('a.txt')).toBe('A\nB\n');
   });
 

@@ -1,3 +1,4 @@
+import { setImmediate as breathe } from 'node:timers/promises';
 import type { Conversation } from '../../core/conversation';
 import type { FileChange } from '../../protocol/change-events';
 import type { Content } from '../files/content';
@@ -21,6 +22,7 @@ export async function describeChange(
   const names = { before: await snapshots.save(before), after: await snapshots.save(after) };
   const [old, now] = [await textOf(before), await textOf(after)];
   if (old === undefined || now === undefined) return { change: { path, ...names, added: 0, removed: 0 }, hunks: [] };
+  await breathe();
   const edits = diffLines(old, now);
   const added = edits.reduce((sum, { text }) => sum + countLines(text), 0);
   const removed = edits.reduce((sum, { start, end }) => sum + countLines(old, start, end), 0);

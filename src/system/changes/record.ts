@@ -28,16 +28,16 @@ function preview(hunks: Iterable<string>): string {
  */
 export async function recordChanges(
   { conversation, agent, host }: AgentContext,
-  updates: (Update & { from?: string })[],
+  updates: (Update & { from?: string; folder?: string })[],
   call?: number,
 ): Promise<{ files: ShownChange[]; unsaved: string[] }> {
   const { log, state } = conversation;
   const drafts: Draft<'change'>[] = [];
   const previews: string[] = [];
-  for (const { file, next, from } of updates) {
+  for (const { file, next, from, folder: made } of updates) {
     const { change, hunks } = await describeChange(conversation, file.path, file.content, next);
     const owner = lineage(state, agent).find(({ worktree }) => worktree && isInside(worktree.cwd, file.path));
-    const folder = file.stats ? undefined : await missingFolder(file.path);
+    const folder = file.stats ? undefined : (made ?? (await missingFolder(file.path)));
     drafts.push({ type: 'change', agent: agent.id, call, ...change, from, folder, worktree: owner?.id });
     if (previews.length < PREVIEWED_FILES) previews.push(preview(hunks));
   }

@@ -61,19 +61,21 @@ function units(changes: Change[]): Change[][] {
 }
 
 /** Returns the changes that it turned, or undefined on a conflict. */
-function turnUnit(conversation: Conversation, unit: Change[], direction: Direction): Promise<Change[] | undefined> {
-  const { editor, roots } = conversation.harness.host;
+async function turnUnit(conversation: Conversation, unit: Change[], direction: Direction): Promise<Change[] | undefined> {
+  const { editor } = conversation.harness.host;
   const undone = direction === 'undo';
-  return withFiles(editor, [...byPath(unit).keys()], async (files) => {
+  const paths = [...byPath(unit).keys()];
+  // An undo passes no gate, so it writes only where the change itself was allowed.
+  const [lead, author] = [conversation.contextOf(LEAD), conversation.contextOf(unit[0]?.agent ?? LEAD)];
+  for (const path of paths)
+    if ((await canonicalEntry(lead, path)) !== path && (await canonicalEntry(author, path)) !== path)
+      throw new Error('Its folder has become a symlink.');
+  return withFiles(editor, paths, async (files) => {
     // A second click may have waited here behind the first.
     const due = unit.filter((change) => change.undone !== undone).sort((a, b) => a.seq - b.seq);
     const updates: Update[] = [];
     for (const file of files) {
       const edits = due.filter(({ path }) => path === file.path);
-      // An undo passes no gate, so it writes only where the change itself was allowed.
-      const scratch = conversation.log.file.scratch(edits[0]?.agent ?? LEAD);
-      if ((await canonicalEntry({ roots, scratch }, file.path)) !== file.path)
-        throw new Error('Its folder has become a symlink.');
       const next = await replay(conversation, file.content, edits, direction);
       if (next === undefined) return undefined;
       const same = next?.mode === undefined ? sameContent : sameFile;

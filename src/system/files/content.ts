@@ -2,8 +2,9 @@ import { randomBytes } from 'node:crypto';
 import type { Stats } from 'node:fs';
 import { lstat, mkdir, open, readdir, readFile, readlink, rename, rm, rmdir, symlink, unlink } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { ifMissing } from '../errors';
+import { codeOf, ifMissing } from '../errors';
 import { isInside } from './paths';
+import { inPinnedFolder, READ_ITSELF } from './pinned';
 import { requireFile } from './problems';
 
 /** What a path holds. Null stands for no file. */
@@ -21,10 +22,10 @@ export const statOf = (path: string): Promise<Stats | undefined> => lstat(path).
 
 export async function readContent(path: string, stats: Stats | undefined): Promise<Content | null> {
   if (!stats || stats.isDirectory()) return null;
-  if (stats.isSymbolicLink()) return { bytes: await readlink(path, 'buffer'), link: true };
+  if (stats.isSymbolicLink()) return { bytes: await inPinnedFolder(path, (link) => readlink(link, 'buffer')), link: true };
   requireFile(stats, path);
   if (stats.size > MOST_FILE_BYTES) throw new Error(`${path} is over 64 MB, too large to keep a copy for undo. Use a command.`);
-  return { bytes: await readFile(path), mode: stats.mode & 0o7777 };
+  return { bytes: await inPinnedFolder(path, (file) => readFile(file, { flag: READ_ITSELF })), mode: stats.mode & 0o7777 };
 }
 
 /** Whatever their permissions. */
@@ -48,12 +49,26 @@ async function create(path: string, { bytes, mode, link }: Content, replaced: St
   }
 }
 
+/** With the folders around it. `mode` is for a new one, and the user's umask applies. */
+export async function makeFolder(path: string, mode?: number): Promise<void> {
+  if (await statOf(path)) return;
+  await makeFolder(dirname(path));
+  await inPinnedFolder(path, (folder) => mkdir(folder, mode)).catch((error: unknown) => {
+    // Another write has just made it.
+    if (codeOf(error) !== 'EEXIST') throw error;
+  });
+}
+
 /** A reader, or a crash, finds the old content or the new, never a part. A symlink at `path` is replaced, not followed. */
 export async function writeContent(path: string, content: Content | null): Promise<void> {
-  if (!content) return unlink(path).catch(ifMissing);
+  if (!content) return inPinnedFolder(path, unlink).catch(ifMissing);
+  await makeFolder(dirname(path));
+  return inPinnedFolder(path, (alias) => replace(alias, content));
+}
+
+async function replace(path: string, content: Content): Promise<void> {
   const replaced = await statOf(path);
   if (replaced?.isDirectory()) await rmdir(path);
-  if (!replaced) await mkdir(dirname(path), { recursive: true });
   const temporary = join(dirname(path), `.shoal-${randomBytes(6).toString('hex')}.tmp`);
   try {
     await create(temporary, content, replaced);
@@ -67,7 +82,7 @@ export async function writeContent(path: string, content: Content | null): Promi
 /** Removes `folder` and its parents up to `outermost`, as far as they are empty. */
 export async function removeEmpty(folder: string, outermost: string): Promise<void> {
   if (!isInside(outermost, folder)) return;
-  await rmdir(folder).then(
+  await inPinnedFolder(folder, rmdir).then(
     () => removeEmpty(dirname(folder), outermost),
     () => undefined,
   );

@@ -5,7 +5,17 @@ import type { AgentContext } from '../../core/tool';
 import { isInside, shownPath } from '../files/paths';
 import { ALLOW, ask, deny, denyReadOnly } from './decisions';
 import { findGuarded } from './guarded';
-import { homeOf, isEnvFile, isProtectedName, parentFolders, realFolder, realLocation, secretGrant, secretPaths } from './paths';
+import {
+  homeOf,
+  isEnvFile,
+  isProtectedName,
+  judgedLocation,
+  parentFolders,
+  realFolder,
+  realLocation,
+  secretGrant,
+  secretPaths,
+} from './paths';
 
 /** The deepest of these folders that holds the path. */
 async function holder(folders: readonly string[], real: string): Promise<string | undefined> {
@@ -39,7 +49,7 @@ async function askOutside(ctx: AgentContext, kind: 'read' | 'write', path: strin
 export async function decideRead(ctx: AgentContext, path: string): Promise<Decision> {
   const { rights, host } = ctx;
   if (rights.preset === 'full') return ALLOW;
-  const real = await realLocation(path);
+  const real = await judgedLocation(ctx, path);
   const skills = join(host.dataDir, 'skills');
   const own = await holder([...rights.roots, rights.outputs, rights.scratch, skills, ...parentFolders(ctx)], real);
   // Python's virtual environments are often called .env too.
@@ -88,7 +98,7 @@ export async function decideWrite(ctx: AgentContext, path: string): Promise<Deci
   const { rights, host } = ctx;
   if (rights.preset === 'read-only') return denyReadOnly('change files', host.trusted);
   // An edit changes what a link points to, and a move or a deletion changes the link itself.
-  const places = new Set([await realLocation(path), join(await realLocation(dirname(path)), basename(path))]);
+  const places = new Set([await judgedLocation(ctx, path), join(await judgedLocation(ctx, dirname(path)), basename(path))]);
   const decisions = await Promise.all([...places].map((real) => decideWriteAt(ctx, path, real)));
   return decisions.find(({ verdict }) => verdict === 'deny') ?? decisions.find(({ verdict }) => verdict === 'ask') ?? ALLOW;
 }

@@ -1,7 +1,7 @@
 // Which paths are special. The gate and the sandbox both go by these.
 import { readlink, realpath } from 'node:fs/promises';
 import { homedir } from 'node:os';
-import { basename, dirname, isAbsolute, join } from 'node:path';
+import { basename, dirname, isAbsolute, join, relative } from 'node:path';
 import type { Host } from '../../core/host';
 import type { AgentContext } from '../../core/tool';
 import { lineage } from '../../protocol/tree';
@@ -74,6 +74,17 @@ export async function realLocation(path: string, links = 0): Promise<string> {
   return realLocation(isAbsolute(target) ? target : `${folder}/${target}`, links + 1);
 }
 
+const locationsByCall = new WeakMap<AgentContext, Map<string, Promise<string>>>();
+
+/** Resolved once for each tool call, so that the tool acts on the very place that the gate judged. */
+export function judgedLocation(ctx: AgentContext, path: string): Promise<string> {
+  if (!('call' in ctx)) return realLocation(path);
+  const locations = locationsByCall.get(ctx) ?? new Map<string, Promise<string>>();
+  const real = locations.get(path) ?? realLocation(path);
+  locationsByCall.set(ctx, locations.set(path, real));
+  return real;
+}
+
 const realFolders = new Map<string, Promise<string>>();
 
 /** Remembered, for the few folders that rights are made of: this saves work, and a link swapped later moves no boundary. */
@@ -81,6 +92,12 @@ export function realFolder(path: string): Promise<string> {
   const real = realFolders.get(path) ?? realLocation(path);
   realFolders.set(path, real);
   return real;
+}
+
+/** Where a path is if it has no symlink but those that `realFolder` knows. */
+export async function expectedLocation(path: string): Promise<string> {
+  const folder = upFrom(path).find((each) => realFolders.has(each));
+  return folder === undefined ? path : join(await realFolder(folder), relative(folder, path));
 }
 
 const secretsByHost = new WeakMap<object, Promise<string[]>>();

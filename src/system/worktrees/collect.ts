@@ -19,9 +19,9 @@ export interface Work {
 
 /** Nothing is read through a folder that has become a symlink: it could lead anywhere. */
 export async function contentIn(top: string, path: string): Promise<Content | null> {
-  const folder = dirname(join(top, path));
-  if ((await realpath(folder).catch(ifMissing)) !== join(await realpath(top), dirname(path))) return null;
-  return readContent(join(top, path), await statOf(join(top, path)));
+  const real = join(await realpath(top), path);
+  if ((await realpath(dirname(real)).catch(ifMissing)) !== dirname(real)) return null;
+  return readContent(real, await statOf(real));
 }
 
 /** git does not look into these, and all but the links there is the agent's work. */

@@ -4,7 +4,7 @@ import type { AgentContext } from '../../core/tool';
 import { statOf, walk, writeContent } from '../files/content';
 import { isInside, namePaths } from '../files/paths';
 import { git } from '../git';
-import { isEnvFile } from '../policy/paths';
+import { isEnvFile, realFolder } from '../policy/paths';
 import { againstStart, contentIn, type Work, writtenIn } from './collect';
 import { entries, type Layout, LIST_IGNORED, type Start } from './layout';
 import { isCache, isDependencyFolder } from './links';
@@ -34,7 +34,7 @@ export async function saveIgnored(ctx: AgentContext, layout: Layout, start: Star
   const ignored = entries(await git(LIST_IGNORED, againstStart(ctx, layout, start))).filter(
     (path) => !within([...dependencies, ...repositories], path) && !isDependencyFolder(path) && !isCache(path),
   );
-  const folder = join(ctx.conversation.log.file.outputs, `${ctx.agent.id}-${ctx.agent.worktree?.seq}`);
+  const folder = join(await realFolder(ctx.rights.outputs), `${ctx.agent.id}-${ctx.agent.worktree?.seq}`);
   const done = new Set(merged.map(({ path }) => path));
   const [saved, dropped]: [string[], string[]] = [[], []];
   for (const entry of [...ignored, ...writtenIn(ctx, start).filter((path) => within(dependencies, path))]) {

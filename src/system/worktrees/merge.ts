@@ -18,13 +18,13 @@ export interface Incoming extends Work {
   prune?: string;
 }
 
-export async function aim(work: Work[], cwd: string, { rights }: AgentContext): Promise<Incoming[]> {
-  const counterpart = (path: string): string => resolve(rights.cwd ?? '', relative(cwd, path));
+export async function aim(work: Work[], cwd: string, parent: AgentContext): Promise<Incoming[]> {
+  const counterpart = (path: string): string => resolve(parent.rights.cwd ?? '', relative(cwd, path));
   const incoming: Incoming[] = [];
   for (const each of work) {
     const gone = each.theirs ? undefined : await missingFolder(each.path);
     const prune = gone !== undefined && !isInside(gone, cwd) ? counterpart(gone) : undefined;
-    incoming.push({ ...each, target: await canonicalEntry(rights, counterpart(each.path)), prune });
+    incoming.push({ ...each, target: await canonicalEntry(parent, counterpart(each.path)), prune });
   }
   return incoming;
 }

@@ -1,13 +1,15 @@
-import { createReadStream, readFileSync, type Stats, statSync } from 'node:fs';
+import { createReadStream, readFileSync, statSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { buffer } from 'node:stream/consumers';
 import { resultLimit } from '../../../core/results';
 import type { AgentContext } from '../../../core/tool';
 import { ifMissing } from '../../../system/errors';
 import { isInside, shownPath } from '../../../system/files/paths';
+import { pinned } from '../../../system/files/pinned';
 import { binary, missing, requireFile } from '../../../system/files/problems';
 import { noteSeen, stampOf, versionOf } from '../../../system/files/seen';
 import { decode } from '../../../system/files/text';
+import { judgedLocation } from '../../../system/policy/paths';
 import { page, type Range } from './page';
 
 /** Up to here, a read costs less than the trips to the thread pool would. */
@@ -15,14 +17,6 @@ const MOST_SYNC_BYTES = 128 * 1024;
 const MOST_WHOLE_BYTES = 4 * 1024 * 1024;
 const CHUNK_BYTES = 256 * 1024;
 const FOOTER_CHARS = 150;
-
-function statOf(path: string): Stats | undefined {
-  try {
-    return statSync(path);
-  } catch (error) {
-    return ifMissing(error);
-  }
-}
 
 async function* stream(path: string, encoding: string, signal: AbortSignal): AsyncIterable<string> {
   const { default: iconv } = await import('iconv-lite');
@@ -39,24 +33,31 @@ async function encodingOf(path: string): Promise<string | undefined> {
 }
 
 export async function read(ctx: AgentContext, path: string, range: Range): Promise<string> {
+  const real = await judgedLocation(ctx, path);
+  return pinned(real, (source) => readFrom(ctx, path, source, range)).catch((error: unknown) => {
+    ifMissing(error);
+    throw missing(shownPath(ctx.rights, path));
+  });
+}
+
+async function readFrom(ctx: AgentContext, path: string, source: string, range: Range): Promise<string> {
   const { conversation, agent, host, rights, signal } = ctx;
   const shown = shownPath(rights, path);
   const room = resultLimit(conversation, agent) - FOOTER_CHARS;
-  const stats = statOf(path);
-  if (!stats) throw missing(shown);
+  const stats = statSync(source);
   requireFile(stats, shown);
   // A command's output is shown whatever bytes it printed.
-  if (isInside(rights.outputs, path)) return page(stream(path, 'utf-8', signal), range, room);
+  if (isInside(rights.outputs, path)) return page(stream(source, 'utf-8', signal), range, room);
 
   let text = host.editor?.unsavedText(path);
   if (text === undefined && stats.size > MOST_WHOLE_BYTES) {
-    const encoding = await encodingOf(path);
+    const encoding = await encodingOf(source);
     if (!encoding) throw binary(shown);
-    const lines = await page(stream(path, encoding, signal), range, room);
+    const lines = await page(stream(source, encoding, signal), range, room);
     noteSeen(ctx, path, stampOf(stats));
     return lines;
   }
-  text ??= (await decode(stats.size > MOST_SYNC_BYTES ? await readFile(path) : readFileSync(path)))?.text;
+  text ??= (await decode(stats.size > MOST_SYNC_BYTES ? await readFile(source) : readFileSync(source)))?.text;
   if (text === undefined) throw binary(shown);
   const lines = await page([text], range, room);
   noteSeen(ctx, path, versionOf(text));

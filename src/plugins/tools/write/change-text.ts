@@ -1,3 +1,5 @@
+import { isUtf8 } from 'node:buffer';
+import { setImmediate as breathe } from 'node:timers/promises';
 import { abortable } from '../../../core/abort';
 import type { ToolContext, ToolResult } from '../../../core/tool';
 import { messageOf } from '../../../protocol/text';
@@ -42,11 +44,14 @@ async function changeText(ctx: ToolContext, filePath: string, plan: Plan): Promi
   const { conversation, agent, host, rights, signal } = ctx;
   const path = resolvePath(rights, filePath);
   const shown = shownPath(rights, path);
-  const real = await canonicalPath(rights, path);
+  const real = await canonicalPath(ctx, path);
   const { result, newErrors } = await withFiles(host.editor, [real], async ([file]) => {
     if (!file) throw missing(shown);
     const old = await existing(ctx, path, file, shown);
+    // Decoding, replacing and encoding a large file each take a while, and the extension host is shared.
+    await breathe();
     const { text, said, known } = await plan(old, shown);
+    await breathe();
     const bytes = await encode({ ...(old ?? plainText('')), text });
     if (!bytes)
       throw new Error(
@@ -83,15 +88,16 @@ export function write(ctx: ToolContext, { file_path, content }: { file_path: str
   });
 }
 
-/** `old_string` is its own check that the place is as the agent saw it, so changes elsewhere in the file need not stop an edit. */
+/** Another agent's change stops an edit. The user's typing elsewhere in the file does not, or no edit would get through while they type. */
 export function edit(ctx: ToolContext, input: Replacement & { file_path: string }): Promise<ToolResult> {
   return changeText(ctx, input.file_path, async (old, shown) => {
     if (!old) throw missing(shown);
-    if (!(await encode(old))?.equals(old.bytes))
+    if (!(old.encoding === 'utf-8' ? isUtf8(old.bytes) : (await encode(old))?.equals(old.bytes)))
       throw new Error(
         `${shown} has bytes that are not valid ${old.encoding}, which an edit would change. Use a command, or repair it first.`,
       );
     const stale = old.knowledge.kind === 'stale' ? changedSince(shown, old.knowledge) : undefined;
+    if (old.knowledge.kind === 'stale' && old.knowledge.by) throw new Error(`${stale} Nothing was changed. Read it again first.`);
     if (stale && input.replace_all) throw new Error(`${stale} Read it again before you replace every match.`);
     try {
       const { text, count } = replace(old.text, input, shown);

@@ -1,4 +1,3 @@
-import { chmod, mkdir, stat } from 'node:fs/promises';
 import { basename, join, relative } from 'node:path';
 import type { Access } from '../../../core/policy';
 import type { ToolContext, ToolResult } from '../../../core/tool';
@@ -6,7 +5,7 @@ import { plural } from '../../../protocol/text';
 import { textOf } from '../../../system/changes/describe';
 import { withFiles } from '../../../system/changes/transaction';
 import { canonicalEntry } from '../../../system/files/canonical';
-import { removeEmpty, statOf, walk } from '../../../system/files/content';
+import { makeFolder, missingFolder, removeEmpty, statOf, walk } from '../../../system/files/content';
 import { isInside, resolvePath, shownPath } from '../../../system/files/paths';
 import { missing } from '../../../system/files/problems';
 import { lastSeen, noteSeen } from '../../../system/files/seen';
@@ -25,7 +24,7 @@ interface Tree {
 }
 
 /** A symlink is moved or deleted itself, never what it points to. */
-const entry = ({ rights }: ToolContext, path: string): Promise<string> => canonicalEntry(rights, resolvePath(rights, path));
+const entry = (ctx: ToolContext, path: string): Promise<string> => canonicalEntry(ctx, resolvePath(ctx.rights, path));
 
 async function treeAt(ctx: ToolContext, path: string): Promise<Tree> {
   const root = await entry(ctx, path);
@@ -96,6 +95,7 @@ export async function move(ctx: ToolContext, from: string, to: string): Promise<
   if (isInside(tree.root, target)) throw new Error(`${tree.shown} cannot be moved into itself.`);
   await permitDeeper(ctx, tree);
   const moved = (path: string): string => join(target, relative(tree.root, path));
+  const made = (await missingFolder(target)) ?? (tree.folders.length > 0 ? target : undefined);
   return withFiles(ctx.host.editor, [...tree.files, ...tree.files.map(moved)], async (files) => {
     const updates = tree.files.flatMap((path, k) => {
       const [source, destination] = [files[k], files[k + tree.files.length]];
@@ -103,14 +103,15 @@ export async function move(ctx: ToolContext, from: string, to: string): Promise<
       if (!destination || destination.stats) throw taken;
       return [
         { file: source, next: null },
-        { file: destination, next: source.content, from: path },
+        { file: destination, next: source.content, from: path, folder: made },
       ];
     });
-    const result = await commit(ctx, updates, `Moved ${counted(tree)} to ${shown}.`);
-    for (const folder of tree.folders) {
-      await mkdir(moved(folder), { recursive: true });
-      await chmod(moved(folder), (await stat(folder)).mode);
-    }
+    // Before the files, so that those in a private folder are never open to others.
+    for (const folder of tree.folders) await makeFolder(moved(folder), ((await statOf(folder))?.mode ?? 0) | 0o700);
+    const result = await commit(ctx, updates, `Moved ${counted(tree)} to ${shown}.`).catch(async (error: unknown) => {
+      await removeFolders({ ...tree, root: target, folders: tree.folders.map(moved) });
+      throw error;
+    });
     await removeFolders(tree);
     for (const path of tree.files) {
       const seen = lastSeen(ctx, path);
