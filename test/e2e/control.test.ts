@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { byTag, call, gate, hold, pace, silence } from '../support/model';
+import { byTag, call, fail, gate, hold, pace, silence } from '../support/model';
 import { delegate, newConversation, shareEditor, statusBar, untilRow } from './shared-editor';
 
 const shared = shareEditor({ files: { 'notes.txt': 'first line\nsecond line\nthird line\n' } });
@@ -86,11 +86,12 @@ test('a slow click on a button lands while the rows tick', async () => {
   }
 });
 
-test('finished children of earlier messages fold away', async () => {
+test('ended children of earlier messages fold away', async () => {
   const { editor, model } = shared;
   model.script = byTag({
     lead: [Array.from({ length: 6 }, (_, k) => delegate(`old:${k}`, { run_in_background: false })), 'Six are done.'],
     old: ['Done.'],
+    'old:0': [fail(422)],
     more: [delegate('new'), 'Waiting.'],
     new: [silence()],
   });
@@ -100,7 +101,7 @@ test('finished children of earlier messages fold away', async () => {
   await editor.send('[[more]]');
   await untilRow(editor, 'new', 'running');
   expect(await editor.treeItem(/^old/).count()).toBe(0);
-  await editor.treeItem(/^Earlier, done, 6 of 6 done/).click();
+  await editor.treeItem(/^Earlier, failed, 5 of 6 done/).click();
   await untilRow(editor, 'old:5', 'done');
 });
 
