@@ -33,10 +33,10 @@ export function openHarness(
       `"cwd" must be the absolute path of a folder where this Shoal runs, and ${cwd} is not`,
     );
   const terms = termsSchema.parse(_meta?.shoal ?? {});
-  const { depth, ceiling = 'full', secrets = {} } = terms;
+  const { depth, outerDataDirs, ceiling = 'full', secrets = {} } = terms;
   const layers = [terms.defaults ?? {}, ...own, terms.settings ?? {}, mcpSettings(mcpServers)];
   const { maxDepth, permissions } = parseSettings(...layers);
   const caps = { maxDepth: Math.min(maxDepth, terms.maxDepth ?? maxDepth), permissions: narrowest(permissions, ceiling) };
-  const host = { interactive: true, depth, secret: (key: string) => Promise.resolve(secrets[key]) };
+  const host = { interactive: true, depth, outerDataDirs, secret: (key: string) => Promise.resolve(secrets[key]) };
   return { harness: createHarness({ cwd, settings: [...layers, caps], host }), ceiling };
 }

@@ -1,7 +1,9 @@
+import { execSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { type ShoalUpdate, startShoal } from '../../src/sdk';
+import { writeFiles } from '../support/folders';
 import { useHarness, useWorld, type SetupOptions } from '../support/harness';
 import { byTag, call, cut, fail, silence } from '../support/model';
 
@@ -43,6 +45,20 @@ describe('a second Shoal', () => {
     expect(model.requests[0]!.tools).toContain('workflow');
     expect(model.requests[0]!.text).toContain('Rights: read-only');
     expect(await harness.list()).toHaveLength(1);
+  });
+
+  test.each([undefined, 'worktree'])("keeps the first's data secret, with the isolation %s", async (isolation) => {
+    const read = () => call('bash', { command: `cat a.txt ${world.dataDir}/private`, description: 'Read' });
+    const world = await useHarness(byTag({ second: [read, ({ results }) => results[0]!] }), { files: { 'a.txt': 'Kelp' } });
+    writeFiles(world.dataDir, { private: 'Pearls' });
+    execSync('git init -q && git add . && git -c user.name=Test -c user.email=test@example.com commit -qm Start', {
+      cwd: world.workspace,
+      env: world.env,
+    });
+    await world.conversation.start({ label: 'Second', agent: 'shoal', prompt: '[[second]] Work.', isolation });
+    await world.conversation.idle();
+    expect(world.conversation.result('a1')!.text).toContain('Kelp');
+    expect(world.conversation.result('a1')!.text).not.toContain('Pearls');
   });
 
   test("shows and counts its own subagents' work", async () => {

@@ -46,6 +46,7 @@ export const openShoal: Adapter = async (ctx, launch, link) => {
     { ...launch, env },
     {
       ...limitsOf(ctx),
+      outerDataDirs: [host.dataDir, ...(host.outerDataDirs ?? [])],
       defaults: { models, model, maxDepth, limits, permissions: rights.preset },
       settings: { ...own.settings, ...(agent.model && { model: agent.model }) },
       secrets: own.env.SHOAL_API_KEY === undefined ? await keysOf(ctx) : {},

@@ -12,6 +12,8 @@ export const termsSchema = z.object({
   /** These two cap its own settings. */
   maxDepth: z.int().min(0).optional(),
   ceiling: z.enum(PRESETS).optional(),
+  /** Folders that it must keep as secret as its own data. */
+  outerDataDirs: z.array(z.string()).optional(),
   /** Settings below and above its own. */
   defaults: settings.optional(),
   settings: settings.optional(),
