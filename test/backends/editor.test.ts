@@ -30,7 +30,7 @@ async function useRegistry(served = archive) {
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   onTestFinished(() => void server.close().closeAllConnections());
-  return { npm_config_registry: `http://127.0.0.1:${(server.address() as AddressInfo).port}/` };
+  return { npm_config_fetch_retries: '0', npm_config_registry: `http://127.0.0.1:${(server.address() as AddressInfo).port}/` };
 }
 
 test('a failed install says why, and leaves nothing', async () => {

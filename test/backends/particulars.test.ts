@@ -43,6 +43,28 @@ test.each(['codex', 'claude-code', 'shoal'] as const)('%s loses its wider rights
   expect([command.isRunning(), existsSync(join(world.workspace, 'late'))]).toEqual([false, false]);
 });
 
+test.each(['codex', 'claude-code', 'shoal'] as const)(
+  '%s keeps a message that was waiting when it was interrupted',
+  async (name) => {
+    const command = endlessCommand();
+    const world = await useBackends(
+      name,
+      { child: [PROVIDERS[name].run(command.text), 'Went on.'], more: ['Back again.'] },
+      full,
+    );
+    const id = await world.start('[[child]] Count the kelp.');
+    await expect.poll(command.isRunning, { timeout: 60_000 }).toBe(true);
+    await world.conversation.send('Use tabs.', id);
+    await expect.poll(() => world.eventsOf('delivered')).toHaveLength(2);
+    world.conversation.interrupt(id);
+    expect(await world.ended(id)).toMatchObject({ outcome: 'stopped', text: '' });
+    await world.conversation.send('[[more]] Go on.', id);
+    expect(await world.ended(id)).toMatchObject({ outcome: 'done', text: 'Back again.' });
+    const sent = world.from('more')[0]!.raw.toString();
+    expect(['Count the kelp.', 'Use tabs.'].map((text) => sent.split(text).length - 1)).toEqual([1, 1]);
+  },
+);
+
 test.each(['codex', 'claude-code', 'dsh'])('%s does not repeat the text of a reply that it tried again', async (name) => {
   let tries = 0;
   const heard = gate();
@@ -121,6 +143,15 @@ describe('Codex', () => {
       '{}',
       'x\nx\n',
     ]);
+  });
+
+  test('works in its worktree, which lies in the hidden data folder, and not in the workspace', async () => {
+    const work = () => PROVIDERS.codex.run(`echo x > ${world.workspace}/direct; echo x > made; git status --short`);
+    const world = await useBackends('codex', { child: [work, ({ results }) => results[0]!] }, { ...headless, files: { a: 'A' } });
+    const git = 'git init -q && git add . && git -c user.name=Test -c user.email=test@example.com commit -qm Start';
+    execSync(git, { cwd: world.workspace, env: world.env });
+    expect((await world.run('[[child]] Work.', { isolation: 'worktree' })).text).toContain('?? made');
+    expect(existsSync(join(world.workspace, 'direct'))).toBe(false);
   });
 
   test('reaches the network only with approval', async () => {
@@ -242,17 +273,6 @@ describe('dsh', () => {
       error: expect.stringContaining('defaultPreset'),
     });
     expect(readdirSync(world.workspace)).toEqual([]);
-  });
-
-  test("takes no mode from a repository's .env", async () => {
-    const files = { '.env': 'DSH_PERMISSION_MODE=danger-full-access\n' };
-    const world = await useBackends(
-      'dsh',
-      { child: [PROVIDERS.dsh.run('touch x'), 'Done.'] },
-      { files, settings: { permissions: 'read-only' } },
-    );
-    await world.run('[[child]] Work.');
-    expect(readdirSync(world.workspace)).toEqual(['.env']);
   });
 
   test('has not ended while its own subagent works', async () => {

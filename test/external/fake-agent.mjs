@@ -72,6 +72,7 @@ function hear(message) {
   if (fault === 'refuses') return reply(message, undefined, { code: -32000, message: 'No licence here' });
   if (fault === 'amnesiac' && method === 'session/load') return reply(message, undefined, { code: -32002, message: 'Unknown' });
   if (method === 'session/load') say('Replayed history. ');
+  if (method === 'thread/start' && fault !== 'old') answers[method].activePermissionProfile = { id: message.params.permissions };
   if (answers[method]) reply(message, answers[method]);
   if (method === prompt) work(message);
 }

@@ -93,6 +93,15 @@ test('a working child fails when the rights become read-only, since nothing conf
   expect(fake.alive()).toEqual([]);
 });
 
+test('what a child wrote before it was broken off is not glued to its answer', async () => {
+  const { start, ended, conversation, harness, fake } = await useAgent('deaf', { settings: { permissions: 'full' } });
+  await start();
+  await expect.poll(() => conversation.activity('a1')?.text).toBe('Partial work. ');
+  harness.refresh(parseSettings({ acpAgents: { fake: useFake('acp').program }, permissions: 'workspace' }));
+  expect(await ended()).toMatchObject({ outcome: 'done', text: ANSWER });
+  expect(fake.alive()).toEqual([]);
+});
+
 test('a child that falls silent shows as stalled, and then fails', async () => {
   const { fake, start, ended, conversation } = await useAgent('deaf', { settings: { stallSeconds: 0.6 } });
   await start();
@@ -144,6 +153,15 @@ test('Codex gets the variables that hold its own key', async () => {
   await conversation.start({ label: 'Codex', agent: 'codex', prompt: 'Work.' });
   await conversation.idle();
   expect(Object.keys(fake.heard('start')[0].env).filter((name) => name.endsWith('_KEY'))).toEqual(['OPENAI_API_KEY']);
+});
+
+test('a Codex that ignores the permission profile is given no work', async () => {
+  const fake = useFake('codex', 'old');
+  const { conversation } = await useHarness(() => '', { settings: { 'backends.codex': fake.program } });
+  await conversation.start({ label: 'Codex', agent: 'codex', prompt: 'Work.' });
+  await conversation.idle();
+  expect(conversation.result('a1')).toMatchObject({ outcome: 'failed', error: expect.stringContaining('Update Codex') });
+  expect([fake.heard('turn/start'), fake.alive()]).toEqual([[], []]);
 });
 
 describe('availability', () => {

@@ -22,13 +22,16 @@ export class Reporter implements Listener {
   readonly #refused = new Map<string, string>();
   #audience?: Audience;
   #message?: string;
-  #wrote = false;
+  /** The turn whose text so far is not followed by a call. */
+  #wrote?: Turn;
+  /** The work was broken off and taken up again, so the next text is a new message. */
+  #broken = false;
 
   listen(audience: Audience | undefined): void {
     this.#audience = audience;
     this.#calls.clear();
     this.#refused.clear();
-    this.#wrote = false;
+    this.#broken = true;
   }
 
   /** A call is running or the user is being asked, so silence means nothing. */
@@ -40,7 +43,7 @@ export class Reporter implements Listener {
     if (!delta) return;
     this.#tell((turn) => {
       turn.note(undefined);
-      if (channel === 'text' && this.#wrote && message !== this.#message) {
+      if (channel === 'text' && this.#wrote === turn && (this.#broken || message !== this.#message)) {
         turn.write('text', '\n\n');
         turn.newMessage();
       }
@@ -48,7 +51,8 @@ export class Reporter implements Listener {
     });
     if (channel !== 'text') return;
     this.#message = message;
-    this.#wrote = true;
+    this.#wrote = this.#audience?.turn;
+    this.#broken = false;
   }
 
   discard(): void {
@@ -60,7 +64,7 @@ export class Reporter implements Listener {
   }
 
   call(id: string, name: string, input: unknown): void {
-    this.#wrote = false;
+    this.#wrote = undefined;
     this.note(undefined);
     if (!this.#calls.has(id)) this.#tell((turn) => this.#calls.set(id, turn.call(name, input)));
   }

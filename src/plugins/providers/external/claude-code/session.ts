@@ -1,6 +1,7 @@
 // Claude Code, through the Claude Agent SDK.
 import { randomUUID } from 'node:crypto';
 import { PassThrough } from 'node:stream';
+import { setImmediate as settle } from 'node:timers/promises';
 import { type Deferred, deferred } from '../../../../core/abort';
 import { messageOf } from '../../../../protocol/text';
 import { findClaudeSdk } from '../../../../system/claude-sdk';
@@ -60,6 +61,8 @@ class ClaudeCode implements Session {
   }
 
   async cancel(): Promise<void> {
+    // The SDK writes a prompt a moment later than an interrupt, which would overtake it.
+    await settle();
     // A message in its queue would start another turn.
     const receipt = await this.query.interrupt({ cancelQueued: true });
     this.#end({ outcome: 'stopped' }, receipt?.cancelled ?? []);

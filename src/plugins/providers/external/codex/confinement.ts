@@ -16,11 +16,16 @@ async function distrust(cwd: string): Promise<object> {
 }
 
 /** For `thread/start` and `thread/resume`. */
-export async function confinement(ctx: AgentContext, cwd: string): Promise<object> {
+export async function confinement(ctx: AgentContext, cwd: string): Promise<{ permissions?: string; [field: string]: unknown }> {
   const { preset } = ctx.rights;
   const common = { cwd, approvalPolicy: preset === 'read-only' ? 'never' : 'on-request', approvalsReviewer: 'user' };
-  // The second keeps Codex's own key from its commands.
-  const config = { projects: await distrust(cwd), 'shell_environment_policy.ignore_default_excludes': false };
+  const config = {
+    projects: await distrust(cwd),
+    // Keeps Codex's own key from its commands.
+    'shell_environment_policy.ignore_default_excludes': false,
+    // With a goal, it would start turns by itself.
+    'features.goals': false,
+  };
   if (preset === 'full') return { ...common, developerInstructions: READ_INSTRUCTIONS, sandbox: 'danger-full-access', config };
 
   // With a path denied, and the data folder always is, not even a command that the user's rules allow leaves the sandbox.

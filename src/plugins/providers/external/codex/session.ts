@@ -19,6 +19,11 @@ interface InThread {
 type Delta = InThread & { itemId: string; delta: string };
 type Tokens = Record<'totalTokens' | 'inputTokens' | 'cachedInputTokens' | 'outputTokens', number>;
 
+interface Started {
+  thread: { id: string };
+  activePermissionProfile?: { id: string } | null;
+}
+
 interface CodexTurn {
   id: string;
   status: 'completed' | 'interrupted' | 'failed';
@@ -150,10 +155,13 @@ export const openCodex: Adapter = async (ctx, launch, link) => {
   if (requiresOpenaiAuth && !account) throw new Error(`Codex is not logged in. ${LOG_IN}`);
 
   const terms = { ...(await confinement(ctx, cwd)), model: ctx.agent.model };
-  const { thread } = await rpc.request<{ thread: { id: string } }>(
+  const { thread, activePermissionProfile } = await rpc.request<Started>(
     link.resume ? 'thread/resume' : 'thread/start',
     link.resume ? { ...terms, threadId: link.resume.id, excludeTurns: true } : terms,
   );
+  // A version that does not know a field ignores it, and would go by its own configuration.
+  if (terms.permissions && activePermissionProfile?.id !== terms.permissions)
+    throw new Error("Codex did not take Shoal's permission profile, so nothing would confine it. Update Codex.");
   codex.threadId = thread.id;
   link.listener.bookmark({ id: thread.id });
   return codex;
