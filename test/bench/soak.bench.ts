@@ -7,7 +7,7 @@ import { expect, test } from 'vitest';
 import { createHarness } from '../../src/sdk';
 import { assetPath } from '../../src/system/assets';
 import { checkLog } from '../core/log-invariants';
-import { commitAll, git } from '../files/support';
+import { commitAll, git } from '../support/git';
 import { startProgram } from '../support/cli';
 import { useWorld } from '../support/harness';
 import { call, cut, fail, type ModelRequest, type Reply } from '../support/model';

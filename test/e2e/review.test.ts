@@ -1,10 +1,11 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { commitAll, edit, numbered, read, write } from '../files/support';
+import { commitAll } from '../support/git';
+import { edit, numbered, read, write } from '../files/support';
 import { useEditor, type Editor } from '../support/editor';
 import { useFolder, useModel } from '../support/fixtures';
-import { byTag, call, gate } from '../support/model';
+import { byTag, call, gate, type ModelRequest, type Reply } from '../support/model';
 import { button, chatPage } from './chat-page';
 
 const WAIT = { timeout: 60_000 };
@@ -41,12 +42,19 @@ const sides = (editor: Editor) =>
 
 test('edits meet the editor: unsaved typing, errors, diffs, and undoing one child of three', async () => {
   const typed = gate();
+  // On a slow machine the typing can outrun an edit, which then tells the model to try again.
+  const persistently =
+    (...calls: Reply[]) =>
+    async ({ allResults }: ModelRequest) => {
+      await typed;
+      return calls[allResults.filter((result) => !result.includes('where the user is typing')).length] ?? 'Done.';
+    };
   const model = await useModel(
     byTag({
       lead: [[start('Top', 'top'), start('Middle', 'middle'), start('Bottom', 'bottom')], 'All three are done.'],
-      top: [() => typed.then(() => edit('notes.txt', 'line 1\n', 'TOP\n')), 'Done.'],
-      middle: [() => typed.then(() => edit('notes.txt', 'line 4\n', 'MIDDLE\n')), write('made.txt', 'made\n'), 'Done.'],
-      bottom: [() => typed.then(() => edit('notes.txt', 'line 7\n', 'BOTTOM\n')), 'Done.'],
+      top: persistently(edit('notes.txt', 'line 1\n', 'TOP\n')),
+      middle: persistently(edit('notes.txt', 'line 4\n', 'MIDDLE\n'), write('made.txt', 'made\n')),
+      bottom: persistently(edit('notes.txt', 'line 7\n', 'BOTTOM\n')),
       errors: [
         edit('data.json', '"b": 2', '"b": 2 3'),
         (request) => (/new errors/.test(request.text) ? 'Seen.' : read('data.json')),

@@ -1,7 +1,8 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { expect, test, vi } from 'vitest';
-import { commitAll, git, uniqueSleep } from '../shell/support';
+import { commitAll, git } from '../support/git';
+import { uniqueSleep } from '../shell/support';
 import { useEditor } from '../support/editor';
 import { useModel } from '../support/fixtures';
 import { byTag, call, gate, hold } from '../support/model';
@@ -81,7 +82,10 @@ test('two children fix a project in the sandbox, with one escalation approved an
   }
   expect(model.from('divide').at(-1)!.results[0]).toContain('Do not publish yet');
   expect(model.from('lead').at(-1)!.text).toMatch(/changed src\/divide\.js.*\(exit 0\).*refused: touch published/);
-  expect(git(workspace, 'log', '--format=%s') + git(workspace, 'status', '--short')).toBe('Fix add\nFirst\n M src/divide.js\n');
+  expect([git(workspace, 'log', '--format=%s'), git(workspace, 'status', '--short')]).toEqual([
+    'Fix add\nFirst',
+    'M src/divide.js',
+  ]);
   await chat.open('Fix divide');
   await chat.tool('touch published').waitFor();
   await editor.screenshot('shell-child');

@@ -1,4 +1,3 @@
-import { execFileSync } from 'node:child_process';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { vi } from 'vitest';
@@ -6,6 +5,7 @@ import type { Editor } from '../../src/core/editor';
 import type { Conversation } from '../../src/sdk';
 import { applyEdits } from '../../src/system/changes/diff';
 import type { Files } from '../support/fixtures';
+import { commitAll } from '../support/git';
 import { useHarness, type SetupOptions } from '../support/harness';
 import { call, type Call, type Reply } from '../support/model';
 
@@ -18,18 +18,6 @@ export const remove = (file_path: string) => call('delete', { file_path });
 export const bash = (command: string) => call('bash', { command, description: 'Run' });
 
 export const numbered = (count: number) => Array.from({ length: count }, (_, k) => `line ${k + 1}\n`).join('');
-
-export function git(cwd: string, ...args: string[]) {
-  const config = ['-c', 'user.name=Test', '-c', 'user.email=test@localhost', '-c', 'protocol.file.allow=always'];
-  const env = { PATH: process.env.PATH, GIT_CONFIG_NOSYSTEM: '1' };
-  return execFileSync('git', [...config, ...args], { cwd, env, encoding: 'utf8', stdio: 'pipe' }).trim();
-}
-
-export function commitAll(cwd: string) {
-  git(cwd, 'init', '--quiet', '--initial-branch=main');
-  git(cwd, 'add', '--all');
-  git(cwd, 'commit', '--quiet', '--allow-empty', '--message=Start');
-}
 
 /** An editor that holds unsaved text, and saves it as UTF-8. */
 export function memoryEditor(unsaved: Map<string, string>): Editor {

@@ -8,7 +8,8 @@ import { turnChanges } from '../../src/system/changes/undo';
 import { resolveKept } from '../../src/system/worktrees';
 import { useFolder, writeFiles } from '../support/fixtures';
 import { fail } from '../support/model';
-import { bash, edit, git, read, useAgents, useRepository, write } from './support';
+import { git } from '../support/git';
+import { bash, edit, read, useAgents, useRepository, write } from './support';
 
 test('a symlink that the child made into a folder is not merged through the link', async () => {
   const { one, plan, isolated, path, text, workspace } = await useRepository({ 'real/a.txt': 'a\n' });

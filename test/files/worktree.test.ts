@@ -20,7 +20,8 @@ import { useFolder, writeFiles } from '../support/fixtures';
 import { runCli, startCli } from '../support/cli';
 import { useWorld } from '../support/harness';
 import { byTag, call, fail, gate, silence } from '../support/model';
-import { bash, commitAll, edit, git, numbered, read, remove, useAgents, useRepository, write } from './support';
+import { commitAll, git } from '../support/git';
+import { bash, edit, numbered, read, remove, useAgents, useRepository, write } from './support';
 
 const worktreeCount = (cwd: string) => git(cwd, 'worktree', 'list').split('\n').length;
 
@@ -277,7 +278,7 @@ test('an agent on another backend is merged too, even if it commits', async () =
   await one(
     call('subagent', { description: 'Work', prompt: 'Go', agent: 'other', isolation: 'worktree', run_in_background: false }),
   );
-  expect([text('a.txt'), git(workspace, 'log', '--all', '--format=%s')]).toEqual(['committed', 'Start']);
+  expect([text('a.txt'), git(workspace, 'log', '--all', '--format=%s')]).toEqual(['committed', 'First']);
 });
 
 test('a change of the same size, a moment after the start, is noticed', async () => {

@@ -4,7 +4,8 @@ import { expect, test } from 'vitest';
 import { findDiscards } from '../../src/system/policy/discards';
 import type { SetupOptions } from '../support/harness';
 import { call } from '../support/model';
-import { commitAll, git, useAgent } from './support';
+import { commitAll, git } from '../support/git';
+import { useAgent } from './support';
 
 test('commands that discard work are found wherever they stand', async () => {
   const discarding = [

@@ -4,7 +4,8 @@ import { expect, test } from 'vitest';
 import { useFolder, writeFiles } from '../support/fixtures';
 import type { SetupOptions } from '../support/harness';
 import { call } from '../support/model';
-import { commitAll, useAgent } from './support';
+import { commitAll } from '../support/git';
+import { useAgent } from './support';
 
 async function useGate(options: SetupOptions = {}) {
   const agent = await useAgent(options);

@@ -3,7 +3,8 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { useFolder, writeFiles } from '../support/fixtures';
 import type { SetupOptions } from '../support/harness';
-import { commitAll, git, useAgent } from './support';
+import { commitAll, git } from '../support/git';
+import { useAgent } from './support';
 
 async function useIsolation(options: SetupOptions) {
   const agent = await useAgent(options);

@@ -8,7 +8,8 @@ import { listRules, removeRule } from '../../src/system/policy/rules';
 import { useFolder, writeFiles } from '../support/fixtures';
 import type { SetupOptions } from '../support/harness';
 import { call } from '../support/model';
-import { commitAll, useAgent } from './support';
+import { commitAll } from '../support/git';
+import { useAgent } from './support';
 
 const FULL = { escalate: 'full' };
 

@@ -6,7 +6,8 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { seatbeltArgs } from '../../src/system/sandbox/seatbelt';
 import { useFolder, writeFiles } from '../support/fixtures';
 import { call } from '../support/model';
-import { commitAll, git, useAgent, useServer } from './support';
+import { commitAll, git } from '../support/git';
+import { useAgent, useServer } from './support';
 
 const node = (script: string) => `node -e '${script}'`;
 const get = (url: string) => node(`fetch("${url}").then((r) => r.text()).then(console.log)`);
@@ -39,7 +40,7 @@ test('protected entries are read-only, nested ones too, until a command is escal
   const approved = await bash(commit, { escalate: 'full', description: 'Commit' }, 'allow');
   expect(approved.asked).toMatchObject([{ title: 'run a command outside the sandbox', detail: commit, reason: 'Commit' }]);
   expect(approved.details).toMatchObject({ exitCode: 0, scope: 'unconfined' });
-  expect(git(workspace, 'log', '--format=%s')).toBe('Second\nFirst\n');
+  expect(git(workspace, 'log', '--format=%s')).toBe('Second\nFirst');
 });
 
 test("credentials and Shoal's data can be neither read nor written, even when the workspace holds them", async () => {

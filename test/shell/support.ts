@@ -1,4 +1,3 @@
-import { execFileSync } from 'node:child_process';
 import { randomInt } from 'node:crypto';
 import { once } from 'node:events';
 import { readdirSync, readFileSync } from 'node:fs';
@@ -66,17 +65,6 @@ export function useTimers() {
     spy.mockClear();
     fire();
   };
-}
-
-export function git(cwd: string, ...args: string[]) {
-  const env = { PATH: process.env.PATH };
-  return execFileSync('git', ['-c', 'user.name=Test', '-c', 'user.email=test@example.invalid', ...args], { cwd, env }).toString();
-}
-
-export function commitAll(cwd: string) {
-  git(cwd, 'init', '-qb', 'main');
-  git(cwd, 'add', '-A');
-  git(cwd, 'commit', '-qm', 'First');
 }
 
 /** A long sleep that can be told from every other process, since ids differ inside a sandbox. */
