@@ -12,6 +12,16 @@ import type { Api, Metered } from './wire';
 /** Silence is timed by the caller, which knows whether the request is only queued. */
 const NO_TIMEOUT = 2 ** 31 - 1;
 
+type BuildRequest = OpenAI['buildRequest'];
+
+/** The transport sets every header. This spares each request the cost of building the client's own, only to drop them. */
+class HeaderlessClient extends OpenAI {
+  override buildRequest({ method, path, fetchOptions }: Parameters<BuildRequest>[0]): ReturnType<BuildRequest> {
+    const req = { method, ...fetchOptions } as Awaited<ReturnType<BuildRequest>>['req'];
+    return Promise.resolve({ req, url: this.buildURL(path, undefined), timeout: this.timeout });
+  }
+}
+
 async function apiOf(endpoint: Endpoint): Promise<Api> {
   const { model } = endpoint;
   if (endpoint.api !== 'responses')
@@ -50,7 +60,7 @@ export class Client {
     if (!key && endpoint.keyPage) throw new ModelError('key', `${endpoint.label} needs a key, from ${endpoint.keyPage}. ${fix}`);
     if (key && !isWellFormedKey(key.value))
       throw new ModelError('key', `The key for ${endpoint.label} has a line break or a character that no key has. ${fix}`);
-    const openai = new OpenAI({
+    const openai = new HeaderlessClient({
       baseURL: endpoint.baseUrl,
       // The transport holds the real key. The rest keep the client from reading OPENAI_* variables.
       apiKey: 'unused',
