@@ -40,7 +40,11 @@ test('a first run takes a key in two steps, and Add Model sets up a server that 
   await answer(editor, 'API key for', ` ${server.apiKey} `);
   await editor.pick('deepseek-small');
   await answer(editor, 'context window', '64000');
-  await editor.toast('deepseek-small is added and chosen').waitFor();
+  await chat.button(/deepseek-small/).waitFor();
+  // VS Code shows no toast for a notification that follows three others within a second.
+  await editor.command('notifications.showList');
+  await editor.page.locator('.notifications-center').getByText('deepseek-small is added and chosen').waitFor();
+  await editor.command('notifications.hideList');
   expect(server.requests).toHaveLength(2);
 
   await editor.palette('Shoal: Choose Reasoning Effort');

@@ -145,8 +145,7 @@ test('kept work is merged or discarded from the tree', async () => {
   await chat.answer('Both conflict.').waitFor();
 
   await chat.idle();
-  // VS Code drops the argument of a click on a row that it is still refreshing.
-  await expect.poll(() => editor.treeItem(/a\.txt/).count(), WAIT).toBe(2);
+  await expect.poll(() => editor.treeItem(/merge conflict/).count(), WAIT).toBe(2);
   await editor.treeAction(/Keeper/, 'Merge Worktree');
   await button(editor.toast('Nothing was merged'), 'Show Conflict').click();
   await expect.poll(() => sides(editor), WAIT).toEqual(['kept\n', 'mine\n']);

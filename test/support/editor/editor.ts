@@ -8,6 +8,9 @@ import { THEMES, type Profile } from './profile';
 
 type Text = string | RegExp;
 
+/** Shoal's throttle and VS Code's own delay, with time to draw. */
+const TREE_REFRESH_MS = 700;
+
 /** A running editor. Its getters are Playwright locators, so they wait by themselves. */
 export class Editor {
   readonly page: Page;
@@ -85,6 +88,13 @@ export class Editor {
 
   /** Clicks one of the buttons that a tree row shows under the pointer. */
   async treeAction(item: Text, action: Text) {
+    await this.treeItem(item).waitFor();
+    // VS Code drops the argument of a click that lands while it refreshes the row's parent, so the rows settle first.
+    const rows = async () => (await this.treeItem(/^\D/).allInnerTexts()).join().replace(/[\d.]+/g, '');
+    for (let tries = 0, before, now = await rows(); now !== before && tries < 8; tries++) {
+      await this.page.waitForTimeout(TREE_REFRESH_MS);
+      [before, now] = [now, await rows()];
+    }
     const row = this.treeItem(item);
     // A live tree can move the row away from under the pointer.
     const attempt = () => row.hover().then(() => row.getByRole('button', { name: action }).click({ timeout: 3000 }));
