@@ -96,8 +96,12 @@ export class Editor {
       [before, now] = [now, await rows()];
     }
     const row = this.treeItem(item);
-    // A live tree can move the row away from under the pointer.
-    const attempt = () => row.hover().then(() => row.getByRole('button', { name: action }).click({ timeout: 3000 }));
+    // A live tree can move the row away from under the pointer, and another row's tooltip can cover it.
+    const attempt = async () => {
+      await this.page.mouse.move(0, 0);
+      await row.hover({ timeout: 3000 });
+      await row.getByRole('button', { name: action }).click({ timeout: 3000 });
+    };
     await vi.waitFor(attempt, 60_000);
   }
 
