@@ -8,13 +8,22 @@ const OTHER_TOOLS = 'otherTools';
 
 let lastComplaint = '';
 
+type Scope = 'globalValue' | 'workspaceValue';
+type Inspect = (key: string) => Partial<Record<Scope, SettingsInput>> | undefined;
+
+/** Inspects each key once, since each inspection adds to the time of activation. */
+function inspector(): Inspect {
+  const configuration = vscode.workspace.getConfiguration();
+  const known = new Map<string, ReturnType<Inspect>>();
+  return (key) => known.get(key) ?? known.set(key, configuration.inspect<SettingsInput>(key)).get(key);
+}
+
 /**
  * Each scope is read by itself. In the merged view, a workspace can reach a user-only setting
  * through a key that the manifest does not name, such as `shoal.acpAgents.x`.
  */
-function valuesIn(scope: 'globalValue' | 'workspaceValue'): SettingsInput {
-  const configuration = vscode.workspace.getConfiguration();
-  const read = (key: string): SettingsInput | undefined => configuration.inspect<SettingsInput>(key)?.[scope];
+function valuesIn(scope: Scope, inspect: Inspect): SettingsInput {
+  const read = (key: string): SettingsInput | undefined => inspect(key)?.[scope];
   const section = read('shoal') as Record<string, SettingsInput> | undefined;
   // In a profile, the user-only settings are missing from the section as a whole.
   const keys = new Set([...Object.keys(settingsSchema.shape), ...Object.keys(section ?? {})]);
@@ -30,8 +39,8 @@ function isDeclared(tool: string): boolean {
 }
 
 /** The schema takes any name, but a misspelt one would leave its tool on. */
-function unknownTools(): string[] {
-  const switches = vscode.workspace.getConfiguration('shoal').inspect('tools')?.globalValue;
+function unknownTools(inspect: Inspect): string[] {
+  const switches: unknown = inspect('shoal.tools')?.globalValue;
   return Object.keys(typeof switches === 'object' ? (switches ?? {}) : {})
     .filter((name) => !isDeclared(name))
     .map((name) => vscode.l10n.t('There is no built-in tool {0}. Switch the tools of plugins in shoal.otherTools.', name));
@@ -39,7 +48,9 @@ function unknownTools(): string[] {
 
 /** Never throws: it says what is wrong, once, and goes on with no more rights than were meant. */
 export function readSettings(): Settings {
-  const { settings, wrong, ignored } = resolveSettings(valuesIn('globalValue'), valuesIn('workspaceValue'), unknownTools());
+  const inspect = inspector();
+  const [user, workspace] = [valuesIn('globalValue', inspect), valuesIn('workspaceValue', inspect)];
+  const { settings, wrong, ignored } = resolveSettings(user, workspace, unknownTools(inspect));
   const complaint = [...wrong, ...ignored].join();
   if (complaint !== lastComplaint) {
     if (wrong.length > 0) {
