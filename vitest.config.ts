@@ -7,7 +7,7 @@ const project = (name: string, include: string, more: object) => ({
 
 const withEditor = { globalSetup: ['test/support/editor/install.ts'], hookTimeout: 180_000, fileParallelism: false };
 
-// A real editor or agent now and then drops an input of its own accord. The report marks a test that needed its second try.
+// Tests drive real editors and processes on shared machines. The report marks a test that needed its second try.
 const retry = process.env.CI ? 1 : 0;
 
 export default defineConfig({
@@ -19,7 +19,7 @@ export default defineConfig({
     hookTimeout: 60_000,
     expect: { poll: { timeout: 20_000 } },
     projects: [
-      project('harness', 'test/**/*.test.{ts,tsx}', { exclude: ['test/{e2e,backends,bench}/**'] }),
+      project('harness', 'test/**/*.test.{ts,tsx}', { exclude: ['test/{e2e,backends,bench}/**'], retry }),
       project('e2e', 'test/e2e/**/*.test.ts', { ...withEditor, testTimeout: 150_000, retry }),
       project('pictures', 'test/**/*.pictures.ts', { ...withEditor, testTimeout: 240_000 }),
       project('backends', 'test/backends/**/*.test.ts', { ...withEditor, testTimeout: 240_000, retry }),

@@ -90,7 +90,7 @@ test('a wrong key pauses until it is fixed, and a fan-out runs on a model from a
   await chat.button(/perch/).waitFor();
   await chat.send('Survey the files');
   await chat.answer('Merged fish-one and fish-two').waitFor();
-  expect(await chat.row(undefined, 'done').count()).toBe(2);
+  await expect.poll(() => chat.row(undefined, 'done').count()).toBe(2);
   expect(model.requests).toHaveLength(1);
   await editor.screenshot('models editor model');
 });

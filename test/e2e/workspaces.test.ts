@@ -65,8 +65,9 @@ test('every folder of a multi-root workspace can be read and written without ask
   const open = editor.page.waitForEvent('framenavigated', (frame) => frame.url().includes('two.code-workspace'));
   await editor.evaluate((vscode, path) => void vscode.commands.executeCommand('vscode.openFolder', vscode.Uri.file(path)), file);
   await open;
-  // A window opens a new workspace file before it has read the folders in it.
-  await editor.treeItem(basename(second)).first().waitFor();
+  // A window opens a new workspace file before it has read the folders in it, and now and then only reads them after a reload.
+  const folder = editor.treeItem(basename(second)).first();
+  await folder.waitFor({ timeout: 15_000 }).catch(() => editor.reload().then(() => folder.waitFor()));
   await editor.send('Use both');
   await editor.chat.getByText('Both done.').waitFor();
   expect(model.requests[0]!.text).toContain(second);

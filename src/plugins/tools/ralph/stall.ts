@@ -10,6 +10,8 @@ import { ripgrep } from '../../../system/files/ripgrep';
 export const MOST_IDLE_ROUNDS = 3;
 const MOST_HASHED_BYTES = 1024 * 1024;
 const SLICE_MS = 8;
+/** File times are coarser than the clock, so a file written just after a moment can seem older than it. */
+const FILE_CLOCK_LAG_MS = 2000;
 /** What differs between two runs of one failing test: durations, times of day, addresses, process ids and temporary paths. */
 const NOISE =
   /\d[\d.,]*\s?(?:[nµum]?s|secs?|seconds?|min)\b|(?:duration|elapsed|time|seed|pid|node)\w*\W{1,4}\d[\d.]*|\d+:\d\d:\d\d[\d.]*|0x[\da-f]+|\S*[\\/](?:tmp|temp|outputs)[\\/]\S+/gi;
@@ -45,7 +47,7 @@ function stampOf(path: string, since: number): string {
 /** Covers the files that are not ignored, those in `written`, and git's latest commit. */
 export async function digestWorkspace(ctx: ToolContext, written: Iterable<string>): Promise<string> {
   const { roots, cwd = '' } = ctx.rights;
-  const since = ctx.conversation.log.read(ctx.call).at;
+  const since = ctx.conversation.log.read(ctx.call).at - FILE_CLOCK_LAG_MS;
   const paths = new Set([...written].map((file) => resolve(cwd, file)));
   for (const root of roots) {
     const add = (file: string): boolean => Boolean(paths.add(resolve(root, file)));
