@@ -7,8 +7,8 @@ const project = (name: string, include: string, more: object) => ({
 
 const withEditor = { globalSetup: ['test/support/editor/install.ts'], hookTimeout: 180_000, fileParallelism: false };
 
-// Tests drive real editors and processes on shared machines. The report marks a test that needed its second try.
-const retry = process.env.CI ? 1 : 0;
+// Tests drive real editors and processes on shared machines. The report marks a test that needed another try.
+const retry = process.env.CI ? 2 : 0;
 
 export default defineConfig({
   cacheDir: '.cache/vite',
