@@ -4,6 +4,7 @@ import { chmodSync, copyFileSync, mkdirSync, readdirSync, rmSync, writeFileSync 
 import { join } from 'node:path';
 import { writeAsCommonJs } from './scripts/build/commonjs.mjs';
 import { writeNotices } from './scripts/build/notices.mjs';
+import { trimOpenAI } from './scripts/build/trim-openai.mjs';
 import { runBin } from './scripts/lib/run.mjs';
 
 const WASM = {
@@ -29,6 +30,7 @@ const node = {
   format: 'esm',
   splitting: true,
   write: false,
+  plugins: [trimOpenAI],
   // Several packages bring their own version of its tables. One copy serves them all.
   alias: { 'iconv-lite': './node_modules/iconv-lite' },
   // The CommonJS build of jsonc-parser hides its imports from bundlers.

@@ -6,6 +6,7 @@ import { chatBody } from './chat-request';
 import { type Endpoint, isWellFormedKey, type Key } from './endpoint';
 import { readEvents } from './event-stream';
 import { classify, Complaint, connectionFailure } from './failure';
+import { JoinedSink } from './joined-sink';
 import { createTransport, type WireResponse } from './transport';
 import type { Api, Metered } from './wire';
 
@@ -76,17 +77,19 @@ export class Client {
   }
 
   async stream(request: ModelRequest, sink: ModelSink): Promise<ModelReply> {
-    const reader = this.api.reader(sink);
+    const joined = new JoinedSink(sink);
+    const reader = this.api.reader(joined);
     let failure: unknown;
     try {
       const { message } = await this.#send('post', this.api.path, request.signal, this.api.body(request));
-      await readEvents(message, (event) => reader.read(event), sink.queued);
+      await readEvents(message, { event: (json) => reader.read(json), keepAlive: sink.queued, caughtUp: () => joined.flush() });
     } catch (error) {
       failure = error;
       // A connection that breaks after the finish reason has lost at most the usage.
       if (error instanceof Complaint || !isSystemError(error)) reader.finish = undefined;
     }
     reader.close(failure !== undefined);
+    joined.flush();
     const spent = spentOn(this.endpoint, reader.usage);
     if (reader.finish) return { finish: reader.finish, ...spent };
     const error = this.#explain(failure ?? new ModelError('transient', `The reply from ${this.endpoint.label} ended early.`));

@@ -1,30 +1,44 @@
 import type { IncomingMessage } from 'node:http';
+import { StringDecoder } from 'node:string_decoder';
 import { createParser } from 'eventsource-parser';
 import { ModelError } from '../../core/model';
 import { oneLine } from '../../protocol/text';
 import { parseJson } from './call-arguments';
 import { Complaint } from './failure';
 
-const MOST_PLAIN_CHARS = 8_000_000;
+/** The longest reply that a model can write is about 400,000 tokens, and each may come in an event of 300 bytes. */
+const MOST_EVENT_MB = 16;
+const MOST_BODY_MB = 256;
+const MB = 1_000_000;
 const LINGER_MS = 1000;
 
-/** Passes on each event's JSON, until `[DONE]` or the end of the body. Rejects with what `onEvent` throws. */
-export function readEvents(message: IncomingMessage, onEvent: (event: object) => void, onKeepAlive: () => void): Promise<void> {
+export interface EventListener {
+  event(json: object): void;
+  keepAlive(): void;
+  /** Every event that has arrived so far has been passed on. */
+  caughtUp(): void;
+}
+
+const tooLong = (what: string, megabytes: number): ModelError =>
+  new ModelError('fatal', `The server sent ${what} of more than ${megabytes} MB, which is more than a model can write.`);
+
+/** Passes on each event's JSON, until `[DONE]` or the end of the body. Rejects with what the listener throws. */
+export function readEvents(message: IncomingMessage, listener: EventListener): Promise<void> {
   return new Promise((resolve, reject) => {
+    const decoder = new StringDecoder();
     let over = false;
+    let received = 0;
     /** The body, for as long as it has shown no event: some servers answer 200 with plain JSON, or with a web page. */
     let plain: string | undefined = '';
-    const guarded =
-      <T>(work: (value: T) => void) =>
-      (value: T): void => {
-        try {
-          if (!over) work(value);
-        } catch (error) {
-          over = true;
-          message.destroy();
-          reject(error as Error);
-        }
-      };
+    const guarded = (work: () => void) => (): void => {
+      try {
+        work();
+      } catch (error) {
+        over = true;
+        message.destroy();
+        reject(error as Error);
+      }
+    };
     const finish = (): void => {
       over = true;
       resolve();
@@ -32,9 +46,12 @@ export function readEvents(message: IncomingMessage, onEvent: (event: object) =>
       if (!message.complete) setTimeout(() => message.complete || message.destroy(), LINGER_MS).unref();
     };
     const parser = createParser({
-      onComment: onKeepAlive,
-      onError({ field, value = '' }) {
-        if (field === 'error' && !over) throw new Complaint(parseJson(value) ?? value);
+      maxBufferSize: MOST_EVENT_MB * MB,
+      onComment: () => listener.keepAlive(),
+      onError({ type, field, value = '' }) {
+        if (over) return;
+        if (type === 'max-buffer-size-exceeded') throw tooLong('an event', MOST_EVENT_MB);
+        if (field === 'error') throw new Complaint(parseJson(value) ?? value);
       },
       onEvent({ event, data }) {
         plain = undefined;
@@ -42,24 +59,32 @@ export function readEvents(message: IncomingMessage, onEvent: (event: object) =>
         if (data.startsWith('[DONE]')) return finish();
         const json = parseJson(data);
         if (event === 'error') throw new Complaint(json ?? data);
-        if (json && typeof json === 'object') return onEvent(json);
+        if (json && typeof json === 'object') return listener.event(json);
         // Going on after a lost event could leave a hole in a file that is being written.
         if (json === undefined && data.trim() && event !== 'ping')
           throw new ModelError('transient', `The server sent an event that is not JSON: ${oneLine(data, 80)}`);
       },
     });
-    const feed = (chunk: string): void => {
-      if (plain !== undefined && plain.length < MOST_PLAIN_CHARS) plain += chunk;
-      parser.feed(chunk);
+    // Unlike 'data', which comes for each HTTP chunk, this takes all that has arrived in one piece.
+    const read = (): void => {
+      for (let bytes; (bytes = message.read() as Buffer | null); ) {
+        if (over) continue;
+        if ((received += bytes.length) > MOST_BODY_MB * MB) throw tooLong('a reply', MOST_BODY_MB);
+        const text = decoder.write(bytes);
+        if (plain !== undefined && received <= MOST_EVENT_MB * MB) plain += text;
+        parser.feed(text);
+        listener.caughtUp();
+      }
     };
     const end = (): void => {
+      if (over) return;
       // The last event may lack its blank line.
       parser.feed('\n\n');
       const json = plain === undefined ? undefined : parseJson(plain);
-      if (json && typeof json === 'object') onEvent(Array.isArray(json) ? { error: json } : json);
+      if (json && typeof json === 'object') listener.event(Array.isArray(json) ? { error: json } : json);
       else if (plain?.trimStart().startsWith('<')) throw new Complaint('unexpected endpoint: it sent a web page');
       finish();
     };
-    message.setEncoding('utf8').on('data', guarded(feed)).on('end', guarded(end)).on('error', reject);
+    message.on('readable', guarded(read)).on('end', guarded(end)).on('error', reject);
   });
 }
