@@ -77,6 +77,15 @@ export class ModelError extends Error {
   }
 }
 
+/** The longest replies that models write, of about 400,000 tokens, are a tenth of this. */
+export const MOST_REPLY_MB = 16;
+
+export class Oversized extends ModelError {
+  constructor(what: string, megabytes = MOST_REPLY_MB) {
+    super('fatal', `The server sent ${what} of more than ${megabytes} MB, which is more than a model can write.`);
+  }
+}
+
 /** An overflow with the server's own numbers, in tokens. */
 export class Overflow extends ModelError {
   constructor(

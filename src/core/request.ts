@@ -3,7 +3,16 @@ import { LEAD } from '../protocol/state';
 import { formatDuration } from '../protocol/text';
 import { onAbort, sleep } from './abort';
 import { budgetPause } from './budget';
-import { type Model, ModelError, type ModelReply, type ModelRequest, type ModelSink, Overflow } from './model';
+import {
+  type Model,
+  ModelError,
+  type ModelReply,
+  type ModelRequest,
+  type ModelSink,
+  MOST_REPLY_MB,
+  Overflow,
+  Oversized,
+} from './model';
 import { BYTES_PER_TOKEN, messagesTokens, promptTokens } from './tokens';
 import type { AgentContext } from './tool';
 import { Watchdog } from './watchdog';
@@ -69,7 +78,7 @@ async function attempt(ctx: AgentContext, model: Model, request: Request, sink: 
   let blank = true;
   const heard = (text: string, answers: boolean): void => {
     watchdog.output();
-    characters += text.length;
+    if ((characters += text.length) > MOST_REPLY_MB * 1e6) cancel.abort(new Oversized('a reply'));
     if (blank && answers) blank = !text.trim();
   };
   try {
@@ -93,6 +102,7 @@ async function attempt(ctx: AgentContext, model: Model, request: Request, sink: 
         queued: watchdog.keepAlive,
       },
     );
+    if (cancel.signal.reason instanceof Oversized) throw cancel.signal.reason;
     // Without a count, limits.tokens would never bind.
     const usage = reply.usage ?? {
       input: promptTokens(request.prompt) + messagesTokens(request.messages),

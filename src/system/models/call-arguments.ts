@@ -1,13 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
-
-/** Undefined if it is not JSON. */
-export function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}
+import { MOST_REPLY_MB, Oversized } from '../../core/model';
+import { parseJson } from '../../protocol/json';
 
 /** After these, a piece that repeats the start of the arguments may be a nested object with the same keys. */
 const BEFORE_A_VALUE = /[:,[]$/;
@@ -62,6 +55,7 @@ export class Arguments {
 
   #scan(piece: string): void {
     this.#text += piece;
+    if (this.#text.length > MOST_REPLY_MB * 1e6) throw new Oversized('a tool call');
     for (let at = 0; at < piece.length && !this.closed; at++) {
       const character = piece[at];
       if (this.#escaped) this.#escaped = false;

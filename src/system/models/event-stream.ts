@@ -1,15 +1,13 @@
 import type { IncomingMessage } from 'node:http';
 import { StringDecoder } from 'node:string_decoder';
 import { createParser } from 'eventsource-parser';
-import { ModelError } from '../../core/model';
+import { ModelError, MOST_REPLY_MB, Oversized } from '../../core/model';
+import { parseJson } from '../../protocol/json';
 import { oneLine } from '../../protocol/text';
-import { parseJson } from './call-arguments';
 import { Complaint } from './failure';
 
-/** The longest reply that a model can write is about 400,000 tokens, and each may come in an event of 300 bytes. */
-const MOST_EVENT_MB = 16;
-const MOST_BODY_MB = 256;
-const MB = 1_000_000;
+/** Each token of the longest reply may come in an event of 300 bytes. */
+const MOST_STREAM_MB = 256;
 const LINGER_MS = 1000;
 
 export interface EventListener {
@@ -18,9 +16,6 @@ export interface EventListener {
   /** Every event that has arrived so far has been passed on. */
   caughtUp(): void;
 }
-
-const tooLong = (what: string, megabytes: number): ModelError =>
-  new ModelError('fatal', `The server sent ${what} of more than ${megabytes} MB, which is more than a model can write.`);
 
 /** Passes on each event's JSON, until `[DONE]` or the end of the body. Rejects with what the listener throws. */
 export function readEvents(message: IncomingMessage, listener: EventListener): Promise<void> {
@@ -46,11 +41,11 @@ export function readEvents(message: IncomingMessage, listener: EventListener): P
       if (!message.complete) setTimeout(() => message.complete || message.destroy(), LINGER_MS).unref();
     };
     const parser = createParser({
-      maxBufferSize: MOST_EVENT_MB * MB,
+      maxBufferSize: MOST_REPLY_MB * 1e6,
       onComment: () => listener.keepAlive(),
       onError({ type, field, value = '' }) {
         if (over) return;
-        if (type === 'max-buffer-size-exceeded') throw tooLong('an event', MOST_EVENT_MB);
+        if (type === 'max-buffer-size-exceeded') throw new Oversized('an event');
         if (field === 'error') throw new Complaint(parseJson(value) ?? value);
       },
       onEvent({ event, data }) {
@@ -67,11 +62,11 @@ export function readEvents(message: IncomingMessage, listener: EventListener): P
     });
     // Unlike 'data', which comes for each HTTP chunk, this takes all that has arrived in one piece.
     const read = (): void => {
-      for (let bytes; (bytes = message.read() as Buffer | null); ) {
+      for (let bytes; (bytes = message.read() as Buffer | null);) {
         if (over) continue;
-        if ((received += bytes.length) > MOST_BODY_MB * MB) throw tooLong('a reply', MOST_BODY_MB);
+        if ((received += bytes.length) > MOST_STREAM_MB * 1e6) throw new Oversized('a stream', MOST_STREAM_MB);
         const text = decoder.write(bytes);
-        if (plain !== undefined && received <= MOST_EVENT_MB * MB) plain += text;
+        if (plain !== undefined && received <= MOST_REPLY_MB * 1e6) plain += text;
         parser.feed(text);
         listener.caughtUp();
       }

@@ -1,7 +1,7 @@
 // The `fetch` that the openai client is given. It runs on node:http, which is several times cheaper than the built-in one.
 import http from 'node:http';
-import { text } from 'node:stream/consumers';
 import { onAbort } from '../../core/abort';
+import { MOST_REPLY_MB } from '../../core/model';
 
 /** The part of a `Response` that the client reads. */
 export interface WireResponse {
@@ -38,6 +38,13 @@ async function poolFor({ protocol, hostname, href }: URL, readsProxyVariables: b
   const pool = pools.get(protocol + proxy) ?? createPool(protocol === 'https:', proxy);
   pools.set(protocol + proxy, pool);
   return pool;
+}
+
+/** An error page or a list of models. What is past the limit is dropped. */
+async function text(message: http.IncomingMessage): Promise<string> {
+  let body = '';
+  for await (const piece of message.setEncoding('utf8')) if ((body += piece as string).length > MOST_REPLY_MB * 1e6) break;
+  return body;
 }
 
 function wrap(message: http.IncomingMessage): WireResponse {
@@ -85,10 +92,9 @@ export async function createTransport(
         );
       for (const piece of init.pieces) request.write(piece);
       request.end();
-      request.once(
-        'close',
-        onAbort(init.cancel, () => request.destroy(new Error('The request was cancelled.'))),
-      );
+      // An error given here would go uncaught if the reply had just ended, since its socket then has no listener.
+      const undo = onAbort(init.cancel, () => request.destroy());
+      request.once('close', undo);
     });
   return send;
 }

@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import type { ModelReply, ModelRequest, ModelSink, Prompt } from '../../core/model';
 import type { ModelMessage } from '../../protocol/context';
 import type { ToolCall, Usage } from '../../protocol/events';
-import { parseJson } from './call-arguments';
+import { parseJson } from '../../protocol/json';
 import type { Endpoint } from './endpoint';
 
 export interface Metered extends Usage {

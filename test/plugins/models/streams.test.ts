@@ -185,6 +185,30 @@ test.each<[string, Reply]>([
   expect([ended.text, model.requests.length]).toEqual(['Hi', 1]);
 });
 
+const megabyte = 'x'.repeat(1e6);
+test.each<[string, Reply]>([
+  ['an event', raw('data: ', ...Array(17).fill(megabyte))],
+  ['a reply', raw(...Array(17).fill(delta({ content: megabyte })), end('stop'))],
+  ['a tool call', raw(partial, ...Array(17).fill(fragment({ index: 0, args: megabyte })), end())],
+])('%s that is longer than a model can write fails the agent at once', async (what, reply) => {
+  const { ended, model } = await play(reply);
+  expect(ended).toMatchObject({ outcome: 'failed', error: expect.stringContaining(`${what} of more than 16 MB`) });
+  expect(model.requests).toHaveLength(1);
+});
+
+test('text, reasoning and calls that arrive together keep their order', async () => {
+  const chunks = [{ reasoning: 'A' }, { reasoning: 'B' }, { content: 'c' }, { content: 'd' }].map(delta);
+  const body = [...chunks, whole(A, { id: 'a' }), delta({ content: 'e' }), end()].map(sse).join('');
+  const { conversation } = await useNotes(inTurn(raw(body), 'Done.'));
+  const heard: string[] = [];
+  conversation.subscribe((event) => {
+    if (event.type === 'delta') heard.push(event.text);
+    if (event.type === 'output' && event.call) heard.push(event.call.name);
+  });
+  await conversation.run('Go');
+  expect(heard).toEqual(['AB', 'cd', 'note', 'e', 'Done.']);
+});
+
 test('an empty reply is retried and paid for, and in the end accepted', async () => {
   const once = await play('');
   expect(once.ended.text).toBe('Done.');
