@@ -29,9 +29,9 @@ export const anthropicMessages: Dialect = {
   writer({ id, model, usage, send }) {
     let index = -1;
     let current: string | undefined;
-    const delta = (type: string, fields: object) => send({ type: 'content_block_delta', index, delta: { type, ...fields } });
+    const delta = (fields: object) => send({ type: 'content_block_delta', index, delta: fields });
     const close = () => {
-      if (current === 'thinking') delta('signature_delta', { signature: `sealed-${id}` });
+      if (current === 'thinking') delta({ type: 'signature_delta', signature: `sealed-${id}` });
       if (current) send({ type: 'content_block_stop', index });
       current = undefined;
     };
@@ -48,14 +48,14 @@ export const anthropicMessages: Dialect = {
     return {
       think(thinking) {
         if (current !== 'thinking') open('thinking', { thinking: '', signature: '' });
-        delta('thinking_delta', { thinking });
+        delta({ type: 'thinking_delta', thinking });
       },
       text(text) {
         if (current !== 'text') open('text', { text: '' });
-        delta('text_delta', { text });
+        delta({ type: 'text_delta', text });
       },
       openCall: ({ id, name }) => open('tool_use', { id, name, input: {} }),
-      callArguments: (partial_json) => delta('input_json_delta', { partial_json }),
+      callArguments: (partial_json) => delta({ type: 'input_json_delta', partial_json }),
       closeCall: close,
       end(reason) {
         close();

@@ -33,8 +33,11 @@ export const chatCompletions: Dialect = {
       callId: message.tool_call_id,
     })),
   writer({ id, model, usage, send }) {
-    const envelope = { id, object: 'chat.completion.chunk', created: Math.floor(Date.now() / 1000), model };
-    const delta = (fields: object) => send({ ...envelope, choices: [{ index: 0, delta: fields, finish_reason: null }] });
+    const created = Math.floor(Date.now() / 1000);
+    // A literal, since spreading an envelope made this server, not the harness, the slow side of a stream benchmark.
+    const chunk = (delta: object, finish_reason: string | null, usage?: object) =>
+      send({ id, object: 'chat.completion.chunk', created, model, choices: [{ index: 0, delta, finish_reason }], usage });
+    const delta = (fields: object) => chunk(fields, null);
     let index = -1;
     delta({ role: 'assistant', content: null, reasoning_content: '' });
     return {
@@ -45,18 +48,14 @@ export const chatCompletions: Dialect = {
       callArguments: (piece) => delta({ tool_calls: [{ index, function: { arguments: piece } }] }),
       closeCall() {},
       end(finish_reason) {
-        send({
-          ...envelope,
-          choices: [{ index: 0, delta: {}, finish_reason }],
-          usage: {
-            prompt_tokens: usage.input,
-            completion_tokens: usage.output,
-            total_tokens: usage.input + usage.output,
-            prompt_cache_hit_tokens: usage.cached,
-            prompt_cache_miss_tokens: usage.input - usage.cached,
-            prompt_tokens_details: { cached_tokens: usage.cached },
-            completion_tokens_details: { reasoning_tokens: usage.reasoning },
-          },
+        chunk({}, finish_reason, {
+          prompt_tokens: usage.input,
+          completion_tokens: usage.output,
+          total_tokens: usage.input + usage.output,
+          prompt_cache_hit_tokens: usage.cached,
+          prompt_cache_miss_tokens: usage.input - usage.cached,
+          prompt_tokens_details: { cached_tokens: usage.cached },
+          completion_tokens_details: { reasoning_tokens: usage.reasoning },
         });
         send('data: [DONE]\n\n');
       },

@@ -25,9 +25,8 @@ export async function play(
   // Each chunk has a due time, so that late timers do not add up.
   let due = request.startedAt + firstTokenMs;
   const spell = async (text: string, emit: (piece: string) => void) => {
-    const characters = [...text];
-    for (let at = 0; at < characters.length && !response.destroyed; at += chunkChars) {
-      const piece = characters.slice(at, at + chunkChars).join('');
+    for (const piece of text.match(new RegExp(`[^]{1,${chunkChars}}`, 'gu')) ?? []) {
+      if (response.destroyed) return;
       due += (1000 * piece.length) / charsPerSecond;
       if (due > performance.now()) await sleep(due - performance.now());
       emit(piece);
