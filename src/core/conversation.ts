@@ -182,7 +182,7 @@ export class Conversation {
     return this.scheduler.exclusive(agent, async (ctx) => {
       if (!agent.lastStep) return false;
       const fit = { model: this.harness.model(agent.model), prompt: this.prompts.at(agent.lastStep.prompt) };
-      return compact(ctx, { ...fit, context: await this.contexts.live(agent) }, 'manual');
+      return compact(ctx, { ...fit, context: await this.contexts.at(agent, this.state.seq) }, 'manual');
     });
   }
 

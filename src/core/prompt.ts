@@ -71,10 +71,12 @@ export interface LoggedPrompt extends Prompt {
   readonly seq: number;
 }
 
+/** Each schema that children owe makes a prompt of its own, so only the latest are looked through and kept in memory. */
+const RECENT_PROMPTS = 16;
+
 /** Logs each distinct prompt once, and hands out one object for it. */
 export class Prompts {
-  readonly #byText = new Map<string, LoggedPrompt>();
-  readonly #bySeq = new Map<number, LoggedPrompt>();
+  readonly #known = new Map<number, { prompt: LoggedPrompt; text: string }>();
 
   constructor(private readonly conversation: Conversation) {}
 
@@ -89,20 +91,22 @@ export class Prompts {
 
     const tools = harness.tools.list().filter((tool) => isOffered(tool, harness.settings) && mayUse(state, agent, tool.name));
     const { system, tools: specs } = compose(agent.schema ? [...tools, structuredOutput(agent.schema)] : tools);
-    for (const seq of state.prompts.slice(this.#bySeq.size ? Infinity : -8)) this.at(seq);
-    return (
-      this.#byText.get(JSON.stringify([system, specs])) ?? this.at(log.append({ type: 'prompt', system, tools: [...specs] }))
-    );
+    const text = JSON.stringify([system, specs]);
+    const logged = state.prompts.slice(-RECENT_PROMPTS).findLast((seq) => this.#load(seq).text === text);
+    return this.at(logged ?? log.append({ type: 'prompt', system, tools: [...specs] }));
   }
 
   at(seq: number): LoggedPrompt {
-    let prompt = this.#bySeq.get(seq);
-    if (!prompt) {
-      const { system, tools } = this.conversation.log.read<'prompt'>(seq);
-      prompt = { seq, system, tools };
-      this.#bySeq.set(seq, prompt);
-      this.#byText.set(JSON.stringify([system, tools]), prompt);
-    }
-    return prompt;
+    return this.#load(seq).prompt;
+  }
+
+  #load(seq: number): { prompt: LoggedPrompt; text: string } {
+    const known = this.#known.get(seq);
+    if (known) return known;
+    if (this.#known.size >= 2 * RECENT_PROMPTS) this.#known.delete(Math.min(...this.#known.keys()));
+    const { system, tools } = this.conversation.log.read<'prompt'>(seq);
+    const loaded = { prompt: { seq, system, tools }, text: JSON.stringify([system, tools]) };
+    this.#known.set(seq, loaded);
+    return loaded;
   }
 }

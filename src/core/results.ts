@@ -77,6 +77,7 @@ export function childResult(conversation: Conversation, child: AgentState, ended
 }
 
 export function stillRunning({ working }: AgentState, ending = ''): string {
+  if (!working) return '';
   const first: string[] = [];
   for (const id of working) if (id !== ending && first.push(id) === LISTED) break;
   return first.length ? `\nStill running: ${some(first, working.size - Number(working.has(ending)))}` : '';

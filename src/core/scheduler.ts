@@ -77,7 +77,7 @@ export class Scheduler {
   #next(agent: AgentState): 'turn' | 'end' | undefined {
     const { log, state } = this.conversation;
     if (log.suspended || state.cutShort || !agent.open) return undefined;
-    const woken = [...agent.wakes].some((wake) => wake === 'now' || !state.batches.has(wake));
+    const woken = agent.wakes.some((wake) => wake === 'now' || !state.batches.has(wake));
     if (woken || agent.turn !== undefined) return 'turn';
     return agent.holders === 0 ? 'end' : undefined;
   }

@@ -3,7 +3,7 @@ import { renewBudget, spend, witnessDetails } from './accounts';
 import { applyChange } from './changes';
 import type { Event, EventOf } from './events';
 import { applyProgress } from './runs';
-import { type AgentState, type ConversationState, LEAD, type Mail, newAgent, noEvidence } from './state';
+import { type AgentState, type ConversationState, LEAD, type Mail, newAgent, NO_CALLS, noEvidence } from './state';
 import { oneLine } from './text';
 import { lineage, parentOf } from './tree';
 
@@ -79,7 +79,7 @@ function applyToAgent(state: ConversationState, agent: AgentState, event: AgentE
       return;
     case 'step':
       agent.streaming = event.seq;
-      agent.lastStep = event;
+      agent.lastStep = { seq: event.seq, model: event.model, prompt: event.prompt };
       agent.answered = 'stop';
       agent.textIsStale = true;
       return;
@@ -90,6 +90,7 @@ function applyToAgent(state: ConversationState, agent: AgentState, event: AgentE
         agent.textIsStale = false;
       }
       if (event.call) {
+        if (agent.calls === NO_CALLS) agent.calls = new Map();
         agent.calls.set(event.seq, { ...event.call, begun: false });
         agent.answered = undefined;
         agent.textIsStale = true;
@@ -127,7 +128,7 @@ function applyToAgent(state: ConversationState, agent: AgentState, event: AgentE
       // Mail that started this turn and was never read must not start it over and over.
       mute(agent, (mail) => mail.seq < (agent.turn ?? 0));
       agent.turn = undefined;
-      agent.lastTurn = event;
+      agent.lastTurn = { seq: event.seq, outcome: event.outcome, error: event.error };
       return;
     case 'ended':
       return end(state, agent, event);
@@ -137,7 +138,7 @@ function applyToAgent(state: ConversationState, agent: AgentState, event: AgentE
     case 'rewound':
       agent.rewinds.push(event);
       agent.inbox = event.unread.map((mail) => ({ ...mail, wake: 'never' }));
-      agent.wakes.clear();
+      agent.wakes = [];
       agent.contextTokens = 0;
       return;
     case 'compacted':
@@ -184,7 +185,7 @@ function receive(state: ConversationState, agent: AgentState, event: EventOf<'me
   const { seq, kind, wake, job, section } = event;
   agent.inbox.push({ seq, kind, wake, job, section });
   if (wake !== 'never') {
-    agent.wakes.add(wake);
+    if (!agent.wakes.includes(wake)) agent.wakes.push(wake);
     setOpen(state, agent, true, event.at);
   }
   if (kind !== 'user') return;
@@ -198,12 +199,14 @@ function end(state: ConversationState, agent: AgentState, { seq, at, outcome, er
   if (agent.mode === 'continuable' && agent.firstEnd === undefined) count(state.batches, agent.batch, -1);
   agent.firstEnd ??= seq;
   agent.lastEnd = { seq, outcome, error };
-  agent.endedAt = at;
   agent.text = '';
   agent.value = undefined;
   agent.evidence = noEvidence();
+  if (agent.calls.size === 0) agent.calls = NO_CALLS;
+  // A copy has no room to grow, of which the original may have as much again.
+  if (agent.firstEnd === seq) agent.events = agent.events.slice();
   // A message may have come while its worktree was being merged.
-  if (agent.wakes.size === 0) setOpen(state, agent, false, at);
+  if (agent.wakes.length === 0) setOpen(state, agent, false, at);
 }
 
 function endJob(state: ConversationState, agent: AgentState, event: EventOf<'job-end'>): void {
@@ -225,7 +228,7 @@ function setOpen(state: ConversationState, agent: AgentState, open: boolean, at:
   state.open += open ? 1 : -1;
   const parent = parentOf(state, agent);
   if (!parent || agent.mode === 'detached') return;
-  parent.working[open ? 'add' : 'delete'](agent.id);
+  (parent.working ??= new Set())[open ? 'add' : 'delete'](agent.id);
   hold(state, parent, open ? 1 : -1);
 }
 
@@ -250,5 +253,5 @@ function mute(agent: AgentState, matches: (mail: Mail) => boolean): void {
 
 function keepMail(agent: AgentState, matches: (mail: Mail) => boolean): void {
   agent.inbox = agent.inbox.filter(matches);
-  agent.wakes = new Set(agent.inbox.flatMap(({ wake }) => (wake === 'never' ? [] : wake)));
+  agent.wakes = [...new Set(agent.inbox.flatMap(({ wake }) => (wake === 'never' ? [] : wake)))];
 }

@@ -15,22 +15,28 @@ export interface Spending extends Usage {
   unpriced: boolean;
 }
 
+interface Ending {
+  seq: number;
+  outcome: Outcome;
+  error?: string;
+}
+
+/** All that stays in memory of an agent that has ended, so it holds no texts by then. */
 export interface AgentState extends AgentSpec {
   id: string;
   /** Of the event that created it. */
   seq: number;
   createdAt: number;
-  endedAt?: number;
   depth: number;
   children: string[];
   /** Its open children, without those that the user started. */
-  working: Set<string>;
+  working?: Set<string>;
   /** Its events' numbers, in order. */
   events: number[];
   rewinds: EventOf<'rewound'>[];
   inbox: Mail[];
   /** When the mail in its inbox wakes it: at once, or at the ends of these batches. */
-  wakes: Set<'now' | number>;
+  wakes: ('now' | number)[];
 
   /** It has work that has not ended. */
   open: boolean;
@@ -40,7 +46,7 @@ export interface AgentState extends AgentSpec {
   turn?: number;
   /** The step being streamed. */
   streaming?: number;
-  lastStep?: EventOf<'step'>;
+  lastStep?: Pick<EventOf<'step'>, 'seq' | 'model' | 'prompt'>;
   /** How the turn's latest step finished, when it called no tool. */
   answered?: 'stop' | 'length';
   /** Calls without a result. */
@@ -51,10 +57,10 @@ export interface AgentState extends AgentSpec {
   textIsStale: boolean;
   value?: { value: unknown };
   halt?: EventOf<'stop'>;
-  lastTurn?: EventOf<'turn-end'>;
+  lastTurn?: Ending;
   /** Its first end, which is what a waiting call gets, and its latest. */
   firstEnd?: number;
-  lastEnd?: { seq: number; outcome: Outcome; error?: string };
+  lastEnd?: Ending;
   /** Its requests that wait for the user. */
   asking: number;
 
@@ -112,6 +118,9 @@ export interface ConversationState {
   budget: { agents: number; tokens: number; cost: number };
 }
 
+/** Shared by the agents that have no call open, since even an empty map takes 200 bytes. The fold replaces it before it adds one. */
+export const NO_CALLS: AgentState['calls'] = new Map();
+
 export const noSpending = (): Spending => ({ input: 0, cached: 0, output: 0, cost: 0, unpriced: false });
 export const noEvidence = (): Evidence => ({ files: [], commands: [], refusals: [] });
 
@@ -140,31 +149,60 @@ export function emptyState(): ConversationState {
   };
 }
 
-export function newAgent({ type: _type, more: _more, agent: id, at, ...spec }: EventOf<'agent'>, depth: number): AgentState {
+/** Every field is named here: V8 turns an object that grows by this many into a hash table of 3 KB. */
+export function newAgent(event: EventOf<'agent'>, depth: number): AgentState {
   return {
-    ...spec,
-    id,
-    createdAt: at,
+    parent: event.parent,
+    label: event.label,
+    provider: event.provider,
+    mode: event.mode,
+    call: event.call,
+    batch: event.batch,
+    key: event.key,
+    phase: event.phase,
+    model: event.model,
+    effort: event.effort,
+    role: event.role,
+    tools: event.tools,
+    deniedTools: event.deniedTools,
+    ceiling: event.ceiling,
+    unconfined: event.unconfined,
+    fork: event.fork,
+    schema: event.schema,
+    isolation: event.isolation,
+    id: event.agent,
+    seq: event.seq,
+    createdAt: event.at,
     depth,
     children: [],
-    working: new Set(),
+    working: undefined,
     events: [],
     rewinds: [],
     inbox: [],
-    wakes: new Set(),
+    wakes: [],
     open: false,
     holders: 0,
-    calls: new Map(),
+    turn: undefined,
+    streaming: undefined,
+    lastStep: undefined,
+    answered: undefined,
+    calls: NO_CALLS,
     text: '',
     textIsStale: false,
+    value: undefined,
+    halt: undefined,
+    lastTurn: undefined,
+    firstEnd: undefined,
+    lastEnd: undefined,
     asking: 0,
     elapsedMs: 0,
-    openedAt: at,
+    openedAt: event.at,
     spent: noSpending(),
     contextTokens: 0,
     evidence: noEvidence(),
     unattributed: false,
     changes: [],
+    worktree: undefined,
     records: new Map(),
-  };
+  } satisfies Record<keyof AgentState, unknown>;
 }

@@ -1,6 +1,6 @@
 // 2,000 agents under random refusals, cut streams, interrupts, reloads and kills.
 import { execFileSync } from 'node:child_process';
-import { readdirSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
@@ -9,6 +9,7 @@ import { assetPath } from '../../src/system/assets';
 import { checkLog } from '../core/log-invariants';
 import { commitAll, git } from '../support/git';
 import { startProgram } from '../support/cli';
+import { useFolder } from '../support/fixtures';
 import { useWorld } from '../support/harness';
 import { call, cut, fail, type ModelRequest, type Reply } from '../support/model';
 import { report } from './report';
@@ -17,10 +18,26 @@ const ROUNDS = 20;
 const CHILDREN = 100;
 /** The rounds after these are not killed, so that one process shows how its memory moves. */
 const KILLED_ROUNDS = 12;
+/** By the end of this round, that process has loaded and run all its code. */
+const WARM_ROUND = 14;
+/** An ended agent keeps its row in the state and its events' offsets, for as long as its conversation is open. */
+const MOST_KB_WHILE_OPEN = 2.5;
+const MOST_KB_ONCE_CLOSED = 0.5;
 const SLEEP = 'sleep 86399.25';
 const pick = (below: number) => Math.floor(Math.random() * below);
 
+/** The bytes of objects, strings and buffers in a heap snapshot. Compiled code grows as it warms up, and is left out. */
+function dataIn(path: string): number {
+  const { snapshot, nodes } = JSON.parse(readFileSync(path, 'utf8'));
+  const { node_fields: fields, node_types: types } = snapshot.meta;
+  const [type, size, code] = [fields.indexOf('type'), fields.indexOf('self_size'), types[0].indexOf('code')];
+  let bytes = 0;
+  for (let at = 0; at < nodes.length; at += fields.length) if (nodes[at + type] !== code) bytes += nodes[at + size];
+  return bytes;
+}
+
 function work(request: ModelRequest): Reply {
+  if (request.tools.length === 0) return 'Notes.';
   const [kind, round, index] = request.tag.split(':');
   if (kind === 'round') {
     const missing = Array.from({ length: CHILDREN }, (_, k) => k).filter((k) => !request.raw.includes(`[[child:${round}:${k}]]`));
@@ -52,18 +69,8 @@ test('soak', { timeout: 1_200_000 }, async () => {
   };
   const world = await useWorld(script, { files: { 'a.txt': 'alpha\n'.repeat(50) }, model: { record: false } });
   commitAll(world.workspace);
-  const host = (rounds: number, lingerMs = 0) =>
-    startProgram(
-      [
-        process.execPath,
-        '--expose-gc',
-        join(import.meta.dirname, 'soak-host.mjs'),
-        assetPath('sdk.js'),
-        `${rounds}`,
-        `${lingerMs}`,
-      ],
-      world,
-    );
+  const host = (...args: (string | number)[]) =>
+    startProgram([process.execPath, join(import.meta.dirname, 'soak-host.mjs'), assetPath('sdk.js'), ...args.map(String)], world);
   let said = '';
   for (let code: number | null = null; code === null;) {
     const { child, ended } = host(KILLED_ROUNDS);
@@ -73,7 +80,8 @@ test('soak', { timeout: 1_200_000 }, async () => {
     code = end.code;
     said += end.stdout;
   }
-  const last = await host(ROUNDS, 35_000).ended;
+  const snapshots = useFolder();
+  const last = await host(ROUNDS, WARM_ROUND, snapshots).ended;
   expect([last.stderr, last.code]).toEqual(['', 0]);
 
   const harness = createHarness({ cwd: world.workspace, env: world.env });
@@ -89,12 +97,6 @@ test('soak', { timeout: 1_200_000 }, async () => {
   expect(git(world.workspace, 'worktree', 'list').trim().split('\n')).toHaveLength(1);
   await expect.poll(() => execFileSync('ps', ['-eo', 'args'], { encoding: 'utf8' })).not.toContain(SLEEP);
 
-  const lines = last.stdout
-    .trim()
-    .split('\n')
-    .map((line) => JSON.parse(line));
-  const rounds = lines.filter(({ round }) => round);
-  const [first, final] = [rounds[1], rounds.at(-1)];
   report('soak: agents', agents.size - 1, '');
   for (const [name, count] of Object.entries({
     ...faults,
@@ -102,11 +104,15 @@ test('soak', { timeout: 1_200_000 }, async () => {
     reloads: (said + last.stdout).split('reload').length - 1,
   }))
     report(`soak: ${name}`, count, '');
-  report('soak: heap after the last round', final.heap / 1e6, 'MB');
-  report(
-    'soak: heap kept for each finished agent',
-    (final.heap - first.heap) / 1000 / (CHILDREN * (final.round - first.round)),
-    'KB',
-  );
-  report('soak: files open at the end', lines.at(-1).files, '');
+  report('soak: files open at the end', JSON.parse(last.stdout.trim().split('\n').at(-1)!).files, '');
+
+  const heap = (name: string) => dataIn(join(snapshots, name));
+  const growth = (state: string) =>
+    (heap(`${state}-after`) - heap(`${state}-before`)) / 1000 / (CHILDREN * (ROUNDS - WARM_ROUND));
+  const [open, closed] = [growth('open'), growth('closed')];
+  report('soak: data in the heap after the last round', heap('open-after') / 1e6, 'MB');
+  report('soak: kept for each ended agent while its conversation is open', open, 'KB', { atMost: MOST_KB_WHILE_OPEN });
+  report('soak: kept for each ended agent once that is closed', closed, 'KB', { atMost: MOST_KB_ONCE_CLOSED });
+  expect(open).toBeLessThan(MOST_KB_WHILE_OPEN);
+  expect(closed).toBeLessThan(MOST_KB_ONCE_CLOSED);
 });

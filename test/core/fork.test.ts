@@ -1,7 +1,7 @@
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { useHarness } from '../support/harness';
+import { useHarness, withWindow } from '../support/harness';
 import { byTag, call, think, usage } from '../support/model';
 import { child, probe } from './support';
 
@@ -32,18 +32,10 @@ test('in the first turn a fork inherits nothing, as its description says', async
 test('20 forks of a 10 MB conversation add under 1 MB', async () => {
   const forks = Array.from({ length: 20 }, () => fork('F'));
   const small = usage({ input: 100, cached: 0 });
-  const { conversation, model, harness } = await useHarness(
+  const { conversation, model } = await useHarness(
     (request) => [small, ...(request.tag === 'second' && request.step === 0 ? forks : [`${request.raw.length}`])],
-    { model: { record: false, strict: false } },
+    { ...withWindow(1e8), model: { record: false, strict: false } },
   );
-  const base = harness.model();
-  harness.models.register({
-    name: 'vast',
-    server: base.server,
-    contextWindow: 1e8,
-    stream: (request, sink) => base.stream(request, sink),
-  });
-  conversation.setModel({ model: 'vast' });
   const size = () => statSync(join(conversation.log.file.dir, 'log.jsonl')).size;
   await conversation.run('word '.repeat(2_000_000));
   const before = size();

@@ -1,6 +1,6 @@
 import { expect, onTestFinished, vi } from 'vitest';
 import type { EventOf } from '../../src/protocol/events';
-import { createHarness, type Event, type HarnessOptions } from '../../src/sdk';
+import { createHarness, type Event, type HarnessOptions, type Plugin } from '../../src/sdk';
 import { systemEnv } from './environment';
 import { useFolder, useModel, writeFiles, type Files } from './fixtures';
 import type { ModelOptions, Script } from './model';
@@ -62,4 +62,18 @@ export async function useHarness(script: Script, options: SetupOptions = {}) {
   }
 
   return { ...world, harness, conversation, events, eventsOf, waitFor, warnings, newHarness };
+}
+
+/** Options that put the scripted model behind a window of this size. Its server must not be `strict` about a larger one. */
+export function withWindow(contextWindow: number) {
+  const windowed: Plugin = ({ models }) => {
+    const base = models.list().find(({ isDefault }) => isDefault)!;
+    models.register({
+      name: 'windowed',
+      server: base.server,
+      contextWindow,
+      stream: (request, sink) => base.stream(request, sink),
+    });
+  };
+  return { plugins: { windowed }, settings: { model: 'windowed', 'limits.tokens': 1e12, 'limits.cost': 1e6 } };
 }
