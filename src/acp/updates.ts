@@ -3,11 +3,9 @@ import { resolve } from 'node:path';
 import type { SessionUpdate, ToolCallContent, ToolKind } from '@agentclientprotocol/sdk';
 import type { Conversation } from '../core/conversation';
 import { withNews } from '../plugins/providers/external/acp/extension';
-import type { Event, EventOf, Live, ToolCall, Usage } from '../protocol/events';
+import type { Event, EventOf, Live, Usage } from '../protocol/events';
 import { LEAD } from '../protocol/state';
-import { describeCall } from '../protocol/tree';
-
-type Input = Partial<Record<'file_path' | 'content' | 'old_string' | 'new_string', unknown>>;
+import { describeCall, inputOf } from '../protocol/tree';
 
 const KINDS = new Map<string, ToolKind>([
   ['read', 'read'],
@@ -25,14 +23,6 @@ const CHUNKS = { text: 'agent_message_chunk', reasoning: 'agent_thought_chunk' }
 const MOST_LIVE_CHARS = 16_000;
 
 const textContent = (text: string): ToolCallContent => ({ type: 'content', content: { type: 'text', text } });
-
-function inputOf({ args }: ToolCall): Input {
-  try {
-    return (JSON.parse(args) as Input | null) ?? {};
-  } catch {
-    return {};
-  }
-}
 
 export class Updates {
   readonly #printed = new Map<number, string>();

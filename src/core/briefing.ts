@@ -1,9 +1,9 @@
 // What the harness tells an agent about its situation, in messages, so that the system prompt can stay the same for all.
 import type { Context } from '../protocol/context';
-import type { Draft } from '../protocol/events';
 import type { Preset } from '../protocol/presets';
 import { messageOf, oneLine } from '../protocol/text';
 import { abortable } from './abort';
+import { aside } from './log';
 import type { Section } from './plugin';
 import type { AgentContext } from './tool';
 
@@ -84,14 +84,5 @@ export async function brief(ctx: AgentContext, context: Context, paths: readonly
   };
   const news = [...new Map(sections.map(({ name, text }) => [name, text]))].filter(([name, text]) => known(name) !== text);
   if (news.length === 0) return;
-  log.append(
-    ...news.map(([section, text]): Draft => ({
-      type: 'message',
-      agent: ctx.agent.id,
-      kind: 'context',
-      wake: 'never',
-      section,
-      text,
-    })),
-  );
+  log.append(...news.map(([section, text]) => aside(ctx.agent.id, text, section)));
 }

@@ -1,4 +1,5 @@
 import type { ToolCall } from '../protocol/events';
+import { callFailed } from '../protocol/outcomes';
 import { clip } from '../protocol/text';
 import { deferred, onAbort } from './abort';
 import { CallContext } from './agent-context';
@@ -127,9 +128,8 @@ export class Calls {
     return new Error(`There is no tool "${clip(name, 64)}" here. Use one of: ${names.join(', ')}.`);
   }
 
-  #noteRepeat({ name, args }: ToolCall, tool: Tool | undefined, { error, details }: CallResult): string {
-    const failed = error || (details?.kind === 'command' && details.exitCode !== 0);
-    if (!failed) {
+  #noteRepeat({ name, args }: ToolCall, tool: Tool | undefined, result: CallResult): string {
+    if (!callFailed(result)) {
       // After a change, the same call may well go differently.
       if (tool && tool.effect !== 'read' && tool.effect !== 'none') this.#failures.clear();
       return '';

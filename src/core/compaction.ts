@@ -79,7 +79,7 @@ export async function compact(ctx: AgentContext, fit: Fit, forced?: 'overflow' |
   if (old.length === 0 || (!forced && used <= room && gain < RECENT * room)) return false;
   const { summarise } = await import('./summary');
   const share = keepsUnread || forced === 'manual' ? SUMMARY : SUMMARY + RECENT;
-  const summary = await summarise(ctx, old, { window, tokens: Math.max(LEAST_ROOM / 2, share * room) });
+  const summary = await summarise(ctx, context, { cut, window, tokens: Math.max(LEAST_ROOM / 2, share * room) });
   conversation.log.append({ type: 'compacted', agent: agent.id, before: cut, summary });
   return true;
 }

@@ -1,4 +1,3 @@
-import { setImmediate as breathe } from 'node:timers/promises';
 import { Context, type ModelMessage } from '../protocol/context';
 import { type AgentState, LEAD } from '../protocol/state';
 import { oneLine } from '../protocol/text';
@@ -12,9 +11,7 @@ export interface ForkPoint {
   label: string;
 }
 
-const EVENTS_PER_BREATH = 1000;
-
-/** Folds agents' contexts from the log, and keeps those of working agents up to date. */
+/** Folds agents' contexts from the log, and keeps those of the lead and of working children up to date. */
 export class Contexts {
   readonly #live = new Map<string, Context>();
 
@@ -42,14 +39,16 @@ export class Contexts {
     const shared = rewound ? undefined : this.#live.get(agent.id)?.branch(upTo);
     if (shared) return shared;
     const source = agent.fork && this.log.state.agents.get(agent.fork.agent);
-    const inherited = source && agent.fork ? await this.at(source, agent.fork.seq) : this.#empty();
-    return this.#replay(inherited, this.log.history(agent, upTo), true);
+    const context = source && agent.fork ? await this.at(source, agent.fork.seq) : this.#empty();
+    await this.log.replay(this.log.history(agent, upTo), (event) => context.apply(event));
+    return context;
   }
 
   /** Earliest first. */
   async forkPoints(agent: AgentState): Promise<ForkPoint[]> {
-    const { messages } = await this.#replay(this.#empty(), this.log.history(agent), false);
-    return messages.flatMap((message) =>
+    const whole = this.#empty();
+    await this.log.replay(this.log.history(agent), (event) => event.type !== 'compacted' && whole.apply(event));
+    return whole.messages.flatMap((message) =>
       message.role === 'tool' ? [] : { seq: message.seq, role: message.role, label: this.#label(message) },
     );
   }
@@ -61,14 +60,5 @@ export class Contexts {
 
   #empty(): Context {
     return new Context((seq) => this.log.read<'message'>(seq));
-  }
-
-  async #replay(context: Context, history: number[], compacting: boolean): Promise<Context> {
-    for (const [k, seq] of history.entries()) {
-      const event = this.log.read(seq);
-      if (compacting || event.type !== 'compacted') context.apply(event);
-      if (k % EVENTS_PER_BREATH === EVENTS_PER_BREATH - 1) await breathe();
-    }
-    return context;
   }
 }

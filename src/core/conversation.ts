@@ -3,7 +3,7 @@ import { cutShort } from '../protocol/fold';
 import type { Preset } from '../protocol/presets';
 import { type AgentState, type ConversationState, LEAD } from '../protocol/state';
 import { messageOf, oneLine } from '../protocol/text';
-import { descendants, isBusy } from '../protocol/tree';
+import { descendants, isBusy, subtree } from '../protocol/tree';
 import { Stopped } from './abort';
 import type { Activity } from './activity';
 import { BaseContext } from './agent-context';
@@ -14,7 +14,7 @@ import { Contexts } from './contexts';
 import { halt, team } from './halt';
 import type { Harness } from './harness';
 import { Jobs } from './jobs';
-import { Log, Suspended } from './log';
+import { aside, Log, Suspended } from './log';
 import { Prompts } from './prompt';
 import { rewound } from './rewind';
 import { Scheduler } from './scheduler';
@@ -104,13 +104,13 @@ export class Conversation {
 
   /** Tells an agent something at its next step, without waking it. */
   tell(agent: string, text: string): void {
-    this.log.append({ type: 'message', agent, kind: 'context', wake: 'never', text });
+    this.log.append(aside(agent, text));
   }
 
   /** Lets an agent that failed or was stopped go on. */
   async retry(agent = LEAD): Promise<void> {
     if (this.#needsResume()) return this.resume();
-    this.log.append({ type: 'message', agent, kind: 'context', wake: 'now', text: 'Go on from where you stopped.' });
+    this.log.append({ ...aside(agent, 'Go on from where you stopped.'), wake: 'now' });
   }
 
   /** Replaces one of the user's messages: its agent stops, and forgets that message and all that followed. Files stay as they are. */
@@ -126,7 +126,7 @@ export class Conversation {
     halt(this, team(this.state, agent), 'user');
     await this.#until(() => !agent.open && agent.holders === 0);
     await this.scheduler.exclusive(agent, () =>
-      Promise.resolve(this.#accept(rewound(this, agent, seq), draft, ...noteForParent(agent, draft.text))),
+      this.#accept(rewound(this, agent, seq), draft, ...noteForParent(agent, draft.text)),
     );
   }
 
@@ -140,8 +140,7 @@ export class Conversation {
 
   /** Stops an agent with all its descendants and their jobs; by default, everything. */
   stop(id = LEAD): void {
-    const agent = this.agent(id);
-    halt(this, [agent, ...descendants(this.state, agent)], 'user');
+    halt(this, subtree(this.state, this.agent(id)), 'user');
     if (id === LEAD && this.state.cutShort && !this.log.suspended) this.resume().catch((error: unknown) => this.crash(error));
   }
 

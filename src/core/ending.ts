@@ -1,8 +1,10 @@
 // An agent's end, and the notice that its parent gets, are logged together: the result arrives exactly once.
-import type { Draft } from '../protocol/events';
+import type { Draft, Outcome } from '../protocol/events';
+import { hasFailed } from '../protocol/outcomes';
 import type { AgentState } from '../protocol/state';
 import { messageOf, shortPath } from '../protocol/text';
 import { parentOf } from '../protocol/tree';
+import type { Isolation } from './plugin';
 import type { TurnEnd } from './provider';
 import { childNotice } from './results';
 import { demandValue, exhausted } from './structured';
@@ -20,10 +22,17 @@ function howItEnded(agent: AgentState): TurnEnd {
   return (agent.lastTurn.outcome === 'stopped' ? undefined : exhausted(agent)) ?? agent.lastTurn;
 }
 
-function wakeFor(parent: AgentState, child: AgentState, { outcome }: TurnEnd): Draft<'message'>['wake'] {
+function wakeFor(parent: AgentState, child: AgentState, end: TurnEnd): Draft<'message'>['wake'] {
   if (child.halt?.scope === 'subtree' && parent.halt?.scope === 'subtree') return 'never';
-  const failed = outcome !== 'done' && outcome !== 'stopped';
-  return failed || child.firstEnd !== undefined ? 'now' : (child.batch ?? 'now');
+  return hasFailed(end) || child.firstEnd !== undefined ? 'now' : (child.batch ?? 'now');
+}
+
+async function leave(ctx: AgentContext, isolation: string, outcome: Outcome): ReturnType<Isolation['leave']> {
+  try {
+    return await ctx.conversation.harness.isolation(isolation).leave(ctx, outcome);
+  } catch (error) {
+    return { note: `Its work was not merged: ${messageOf(error)}`, files: [] };
+  }
 }
 
 /** Ends an agent that has nothing left to do, unless it still owes a value. */
@@ -36,14 +45,7 @@ export async function endAgent(ctx: AgentContext): Promise<void> {
   }
 
   const { cwd } = ctx.rights;
-  const leave = async (isolation: string): Promise<{ note: string; files: string[] }> =>
-    harness.isolation(isolation).leave(ctx, outcome);
-  const left = agent.isolation
-    ? await leave(agent.isolation).catch((failure: unknown) => ({
-        note: `Its work was not merged: ${messageOf(failure)}`,
-        files: [],
-      }))
-    : undefined;
+  const left = agent.isolation ? await leave(ctx, agent.isolation, outcome) : undefined;
   // Paths in its worktree, and then in the folder that it was merged into.
   const shown = (path: string): string => shortPath(shortPath(path, cwd), ctx.rights.cwd);
   const files = [...new Set([...agent.evidence.files, ...(left?.files ?? [])].map(shown))];

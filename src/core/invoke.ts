@@ -20,13 +20,12 @@ export function parseInput(tool: Tool, args: string): unknown {
       cause: error,
     });
   }
-  let parsed = tool.input.safeParse(json, { jitless: true });
+  // Compiling a parser costs more than it saves for inputs this small.
+  const parse = (value: unknown): z.ZodSafeParseResult<unknown> => tool.input.safeParse(value, { jitless: true });
+  let parsed = parse(json);
   // Models often write null for an input that they mean to leave out.
-  if (!parsed.success && typeof json === 'object' && json !== null) {
-    parsed = tool.input.safeParse(Object.fromEntries(Object.entries(json).filter(([, value]) => value !== null)), {
-      jitless: true,
-    });
-  }
+  if (!parsed.success && typeof json === 'object' && json !== null)
+    parsed = parse(Object.fromEntries(Object.entries(json).filter(([, value]) => value !== null)));
   if (parsed.success) return parsed.data;
   throw new Error(
     `Invalid arguments for ${tool.name}. Fix these and call it again:\n${clip(z.prettifyError(parsed.error), 2000)}`,

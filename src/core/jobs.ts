@@ -1,4 +1,5 @@
 import type { Draft, Event, Live } from '../protocol/events';
+import { callFailed } from '../protocol/outcomes';
 import type { JobState } from '../protocol/state';
 import { oneLine } from '../protocol/text';
 import { callSubject, describeCall } from '../protocol/tree';
@@ -175,9 +176,8 @@ export class Jobs {
 
   #end(job: JobState, ctx: CallContext, result: CallResult): void {
     const { agent, signal } = ctx;
-    const failed = result.error || (result.details?.kind === 'command' && result.details.exitCode !== 0);
     const by = signal.aborted ? stoppedBy(signal) : result.stoppedBy;
-    const status = !failed ? 'done' : by === undefined ? 'failed' : 'stopped';
+    const status = !callFailed(result) ? 'done' : by === undefined ? 'failed' : 'stopped';
     const text = resultText(
       ctx,
       result.ending === undefined ? result : { text: `${this.takeOutput(job)}\n${result.ending}`.trim() },

@@ -1,5 +1,6 @@
 // What workflow and ralph share: many children of one call, found again after a crash. The log itself is the journal.
 import type { Ended } from '../protocol/events';
+import { hasFailed } from '../protocol/outcomes';
 import type { AgentState } from '../protocol/state';
 import { onAbort, Stopped } from './abort';
 import { describeEvidence } from './results';
@@ -11,8 +12,7 @@ export interface Finished {
   ended: Ended;
 }
 
-/** Ended badly by itself. A child that someone stopped has not failed, and is not tried again. */
-export const hasFailed = ({ outcome }: Ended): boolean => outcome !== 'done' && outcome !== 'stopped';
+export { hasFailed };
 
 export class Journal {
   readonly #closing = new AbortController();

@@ -1,3 +1,4 @@
+import { setImmediate as breathe } from 'node:timers/promises';
 import type { Draft, Event, EventOf, Live } from '../protocol/events';
 import { apply, cutShort } from '../protocol/fold';
 import type { AgentState, ConversationState } from '../protocol/state';
@@ -5,8 +6,15 @@ import { messageOf } from '../protocol/text';
 import { Emitter } from './emitter';
 import type { LogFile } from './storage';
 
+const EVENTS_PER_BREATH = 1000;
+
 /** Thrown at work that tries to go on after the conversation was suspended. */
 export class Suspended extends Error {}
+
+/** The harness's own word to an agent, which reads it at its next step and is not woken. A `section` survives compaction. */
+export function aside(agent: string, text: string, section?: string): Draft<'message'> {
+  return { type: 'message', agent, kind: 'context', wake: 'never', section, text };
+}
 
 /** Numbers events, writes them, folds them into the state and tells listeners, in that order. */
 export class Log {
@@ -58,14 +66,25 @@ export class Log {
     return (this.#unwritten?.[seq - 1] ?? this.file.read(seq)) as EventOf<T>;
   }
 
+  /** Reads these events in turn, and lets other work run between stretches of them. */
+  async replay<T extends Event['type'] = Event['type']>(
+    seqs: readonly number[],
+    visit: (event: EventOf<T>) => void,
+  ): Promise<void> {
+    for (const [k, seq] of seqs.entries()) {
+      visit(this.read<T>(seq));
+      if (k % EVENTS_PER_BREATH === EVENTS_PER_BREATH - 1) await breathe();
+    }
+  }
+
   /** The numbers of an agent's own events as of `upTo`, without those that it has been made to forget. */
   history(agent: AgentState, upTo = Infinity): number[] {
     const rewinds = agent.rewinds.filter(({ seq }) => seq <= upTo);
     return agent.events.filter((seq) => seq <= upTo && !rewinds.some((rewind) => seq >= rewind.to && seq < rewind.seq));
   }
 
-  events(agent: AgentState, upTo?: number): Event[] {
-    return this.history(agent, upTo).map((seq) => this.read(seq));
+  events(agent: AgentState): Event[] {
+    return this.history(agent).map((seq) => this.read(seq));
   }
 
   sync(): void {

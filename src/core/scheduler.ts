@@ -39,25 +39,21 @@ export class Scheduler {
     return log.read<'ended'>(agent.firstEnd);
   }
 
-  /** Resolves when none of these agents is at work. */
-  async quiet(agents?: readonly string[]): Promise<void> {
-    for (;;) {
-      const busy = [...this.#work].filter(([agent]) => agents?.includes(agent) ?? true);
-      if (busy.length === 0) return;
-      await Promise.all(busy.map(([, work]) => work.over));
-    }
+  /** Resolves when no agent is at work. */
+  async quiet(): Promise<void> {
+    while (this.#work.size > 0) await Promise.all([...this.#work.values()].map(({ over }) => over));
   }
 
   /** Does something for an idle agent in place of a turn. Messages wait until it is over, and an interrupt aborts it. */
-  async exclusive<T>(agent: AgentState, task: (ctx: AgentContext) => Promise<T>): Promise<T> {
+  async exclusive<T>(agent: AgentState, task: (ctx: AgentContext) => T | Promise<T>): Promise<T> {
     // An agent that has just ended is still winding up.
-    if (!agent.open) await this.quiet([agent.id]);
+    if (!agent.open) await this.#idle(agent.id);
     if (this.#work.has(agent.id) || agent.turn !== undefined)
       throw new Error(`${agent.label} is working. Try again when it has finished.`);
+    // Its failure, thrown or rejected, is the caller's, and no fault of the conversation.
+    const run = async (signal: AbortSignal): Promise<T> => task(new BaseContext(this.conversation, agent, signal));
     let result!: Promise<T>;
-    await this.#begin(agent, (signal) =>
-      (result = task(new BaseContext(this.conversation, agent, signal))).catch(() => undefined),
-    );
+    await this.#begin(agent, (signal) => (result = run(signal)).catch(() => undefined));
     return result;
   }
 
@@ -65,13 +61,17 @@ export class Scheduler {
     this.#work.get(agent)?.controller.abort(reason);
   }
 
-  schedule(agent: AgentState): void {
+  #schedule(agent: AgentState): void {
     if (this.#work.has(agent.id) || !this.#next(agent)) return;
     void this.#begin(agent, async (signal, activity) => {
       const next = this.#next(agent);
       if (next === 'turn') await new AgentTurn(this.conversation, agent, signal, activity).run();
       if (next === 'end') await endAgent(new BaseContext(this.conversation, agent, signal));
     });
+  }
+
+  async #idle(agent: string): Promise<void> {
+    for (let work; (work = this.#work.get(agent));) await work.over;
   }
 
   #next(agent: AgentState): 'turn' | 'end' | undefined {
@@ -100,7 +100,7 @@ export class Scheduler {
         .finally(() => {
           activity.setNote(undefined);
           this.#work.delete(agent.id);
-          this.schedule(agent);
+          this.#schedule(agent);
         }),
     };
     this.#work.set(agent.id, work);
@@ -115,7 +115,7 @@ export class Scheduler {
         for (const ended of this.#firstEnds.values()) ended.resolve();
         return this.#firstEnds.clear();
       case 'resumed':
-        return conversation.state.agents.forEach((agent) => this.schedule(agent));
+        return conversation.state.agents.forEach((agent) => this.#schedule(agent));
       case 'ended':
         this.#firstEnds.get(event.agent)?.resolve();
         this.#firstEnds.delete(event.agent);
@@ -127,6 +127,6 @@ export class Scheduler {
       default:
         return;
     }
-    for (const agent of lineage(conversation.state, conversation.agent(event.agent))) this.schedule(agent);
+    for (const agent of lineage(conversation.state, conversation.agent(event.agent))) this.#schedule(agent);
   }
 }

@@ -5,6 +5,7 @@ import type { AgentState } from '../protocol/state';
 import { messageOf, oneLine } from '../protocol/text';
 import { lineage } from '../protocol/tree';
 import { budgetPause } from './budget';
+import { aside } from './log';
 import type { Role } from './plugin';
 import { howToAnswer, violations } from './structured';
 import type { AgentContext } from './tool';
@@ -46,12 +47,11 @@ export async function planChild(ctx: AgentContext, request: ChildRequest): Promi
   }
   const name = request.agent || 'spawn';
   const role = harness.subagents.get(name) ? undefined : harness.roles.get(name);
-  const provider = harness.subagents.get(role ? 'spawn' : name);
+  const providerName = role ? 'spawn' : name;
+  const provider = harness.subagents.get(providerName);
   if (!provider) {
     const names = [...harness.roles.list(), ...(await harness.backends())].map((each) => each.name).join(', ');
-    throw new Error(
-      `There is no agent "${role ? 'spawn' : name}". Leave "agent" out${names ? `, or use one of: ${names}` : ''}.`,
-    );
+    throw new Error(`There is no agent "${providerName}". Leave "agent" out${names ? `, or use one of: ${names}` : ''}.`);
   }
   const { native = false, inherits, unconfined } = provider.capabilities;
   const ceiling = role?.ceiling ? narrowest(role.ceiling, request.ceiling) : request.ceiling;
@@ -115,14 +115,11 @@ export async function startChild(
   ctx.signal.throwIfAborted();
 
   const agent = `a${conversation.state.agents.size}`;
-  const section = (name: string, text: string | undefined): Draft[] =>
-    text ? [{ type: 'message', agent, kind: 'context', wake: 'never', section: name, text }] : [];
-  const firstInRole = role?.notice && ![...conversation.state.agents.values()].some((each) => each.role === role.name);
-  if (firstInRole && role.notice) host.warn(role.notice);
+  if (role?.notice && [...conversation.state.agents.values()].every((each) => each.role !== role.name)) host.warn(role.notice);
   conversation.log.append(
     { type: 'agent', agent, ...spec, ...origin },
-    ...section('role', role?.prompt),
-    ...section('result', spec.schema && howToAnswer(spec.schema, native)),
+    ...(role?.prompt ? [aside(agent, role.prompt, 'role')] : []),
+    ...(spec.schema ? [aside(agent, howToAnswer(spec.schema, native), 'result')] : []),
     {
       type: 'message',
       agent,

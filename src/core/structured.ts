@@ -4,7 +4,7 @@ import * as z from 'zod';
 import type { Draft } from '../protocol/events';
 import type { AgentState } from '../protocol/state';
 import { clip, messageOf } from '../protocol/text';
-import type { Log } from './log';
+import { aside, type Log } from './log';
 import type { TurnEnd } from './provider';
 import type { Tool } from './tool';
 
@@ -86,12 +86,6 @@ export async function demandValue(log: Log, agent: AgentState, schema: Schema, n
   } catch (error) {
     wrong = native ? `${STRUCTURED_OUTPUT} was not called.` : `The answer is not JSON: ${messageOf(error)}`;
   }
-  const again: Draft = {
-    type: 'message',
-    agent: agent.id,
-    kind: 'context',
-    wake: 'now',
-    text: `${wrong}\n${howToAnswer(schema, native)}`,
-  };
+  const again: Draft = { ...aside(agent.id, `${wrong}\n${howToAnswer(schema, native)}`), wake: 'now' };
   log.append(miss(agent, wrong), ...(misses(agent).count + 1 < MOST_MISSES && agent.halt === undefined ? [again] : []));
 }

@@ -1,9 +1,6 @@
 // What replaces the older part of an agent's context: facts that the harness keeps itself, and the model's own notes.
-import { setImmediate as breathe } from 'node:timers/promises';
-import { frame, type ModelMessage } from '../protocol/context';
-import type { AgentState } from '../protocol/state';
+import { type Context, frame, type ModelMessage } from '../protocol/context';
 import { childrenOf } from '../protocol/tree';
-import type { Log } from './log';
 import { ModelError, type Prompt } from './model';
 import { Retries, stream, withSlot } from './request';
 import { BYTES_PER_TOKEN, textTokens } from './tokens';
@@ -22,7 +19,6 @@ const MOST_OUTPUT_TOKENS = 8192;
 const MOST_REQUESTS_TOKENS = 50_000;
 const LEAST_ENTRY_TOKENS = 40;
 const MOST_OVERFLOWS = 4;
-const EVENTS_PER_BREATH = 1000;
 const GAP = '\n[…]\n';
 
 function shorten(text: string, tokens: number): string {
@@ -39,9 +35,14 @@ function squeeze(entries: string[], tokens: number): string {
   const overfull = entries.length > most && textTokens(entries.join('\n\n')) > tokens;
   const kept = overfull ? [...entries.slice(0, 1), GAP.trim(), ...entries.slice(1 - most)] : entries;
   const sizes = kept.map((entry) => textTokens(entry) + 1).sort((a, b) => a - b);
-  let left = tokens;
-  const tooLong = sizes.findIndex((size, at) => size * (sizes.length - at) > left || void (left -= size));
-  const cap = tooLong < 0 ? Infinity : left / (sizes.length - tooLong) - 1;
+  // Short entries stay whole, and the others share what is left.
+  let [left, sharing] = [tokens, sizes.length];
+  for (const size of sizes) {
+    if (size * sharing > left) break;
+    left -= size;
+    sharing--;
+  }
+  const cap = sharing === 0 ? Infinity : left / sharing - 1;
   return kept.map((entry) => shorten(entry, cap)).join('\n\n');
 }
 
@@ -51,24 +52,15 @@ function entryOf(message: ModelMessage): string {
 }
 
 /** What the user and its parent have asked of an agent, word for word. The log has those that earlier summaries cut. */
-async function requestsUpTo(log: Log, agent: AgentState, upTo: number, inherited = false): Promise<string[]> {
-  const source = agent.fork && log.state.agents.get(agent.fork.agent);
-  const read = source && agent.fork ? await requestsUpTo(log, source, Math.min(upTo, agent.fork.seq), true) : [];
-  const requests = new Map<number, string>();
-  // A fork keeps what it inherited, even if its source has forgotten that since.
-  for (const [position, seq] of log.history(agent, inherited ? upTo : Infinity).entries()) {
-    if (seq > upTo) break;
-    const event = log.read(seq);
-    if (event.type === 'delivered') read.push(...event.messages.flatMap((message) => requests.get(message) ?? []));
-    else if (event.type === 'message') {
-      const { kind, from } = event;
-      const label = inherited ? `to ${agent.id}, for reference only` : kind === 'user' ? 'from the user' : 'your brief';
-      if (kind === 'user' || kind === 'brief' || (kind === 'agent' && from === agent.parent))
-        requests.set(seq, `[${label}]\n${frame(event)}`);
-    }
-    if (position % EVENTS_PER_BREATH === EVENTS_PER_BREATH - 1) await breathe();
-  }
-  return read;
+async function requestsAmong({ conversation: { log, state }, agent }: AgentContext, messages: number[]): Promise<string[]> {
+  const requests: string[] = [];
+  await log.replay<'message'>(messages, (message) => {
+    const { agent: reader, kind, from } = message;
+    if (kind === 'agent' && from !== state.agents.get(reader)?.parent) return;
+    const label = reader !== agent.id ? `to ${reader}, for reference only` : kind === 'user' ? 'from the user' : 'your brief';
+    requests.push(`[${label}]\n${frame(message)}`);
+  });
+  return requests;
 }
 
 function liveWork({ conversation: { state }, agent }: AgentContext): string[] {
@@ -123,24 +115,27 @@ async function askForNotes(ctx: AgentContext, entries: string[], window: number,
   }
 }
 
-/** About `tokens` of text that stands for `old`, from a request that fits in `window`. */
+/** About `tokens` of text that stands for the messages before `cut`, from a request that fits in `window`. */
 export async function summarise(
   ctx: AgentContext,
-  old: readonly ModelMessage[],
-  { window, tokens }: { window: number; tokens: number },
+  { messages, heard }: Context,
+  { cut, window, tokens }: { cut: number; window: number; tokens: number },
 ): Promise<string> {
-  const { file } = ctx.conversation.log;
-  const entries = old.map(entryOf);
-  const requests = await requestsUpTo(ctx.conversation.log, ctx.agent, old.at(-1)?.seq ?? 0);
+  const { log } = ctx.conversation;
+  const entries = messages.filter(({ seq }) => seq < cut).map(entryOf);
+  const requests = await requestsAmong(
+    ctx,
+    heard.flatMap(({ seq, message }) => (seq < cut ? message : [])),
+  );
   const notes = await askForNotes(ctx, entries, window, Math.min(MOST_NOTES_TOKENS, 0.4 * tokens));
   const whole = requests.join('\n\n');
   const live = liveWork(ctx).join('\n');
   const left = Math.max(tokens / 4, tokens - textTokens(notes + live));
   const kept = squeeze(requests, Math.min(MOST_REQUESTS_TOKENS, left));
   return [
-    `Your earlier context was summarised to make room. Its transcript is in ${file.save(entries.join('\n\n'), 'txt')}`,
+    `Your earlier context was summarised to make room. Its transcript is in ${log.save(entries.join('\n\n'))}`,
     `# What you were asked, oldest first\n${kept}`,
-    kept === whole ? '' : `These are shortened. Read what is missing in ${file.save(whole, 'txt')}`,
+    kept === whole ? '' : `These are shortened. Read what is missing in ${log.save(whole)}`,
     `# Your work so far\n${notes}`,
     live && `# Still running\n${live}`,
   ]

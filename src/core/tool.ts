@@ -8,7 +8,7 @@ import type { Host } from './host';
 import type { Access, Rights } from './policy';
 import type { ChildRequest } from './start';
 
-/** What a tool, a provider or a hook knows of the agent that it works for. */
+/** What a tool, a provider or a context source knows of the agent that it works for. */
 export interface AgentContext {
   readonly conversation: Conversation;
   readonly agent: AgentState;

@@ -6,6 +6,7 @@ import type { Activity } from './activity';
 import { BaseContext } from './agent-context';
 import { budgetPause } from './budget';
 import type { Conversation } from './conversation';
+import { aside } from './log';
 import { loop } from './loop';
 import type { Turn, TurnEnd } from './provider';
 import { bound } from './results';
@@ -135,7 +136,7 @@ export class AgentTurn extends BaseContext implements Turn {
       throw new Error('Shoal cannot confine it, and the rights are now read-only.');
     if (this.resumed && agent.inbox.every(({ kind }) => kind !== 'brief')) {
       const closed = this.#closeCalls('Shoal was closed while this call ran, so its outcome is unknown.');
-      log.append(...closed, { type: 'message', agent: agent.id, kind: 'context', wake: 'never', text: RESUMED });
+      log.append(...closed, aside(agent.id, RESUMED));
     }
     for (let pause; (pause = budgetPause(this, 'request'));) await pause;
     const end = await provider.turn(this);

@@ -4,6 +4,7 @@ import { CallContext } from './agent-context';
 import { prepareSources } from './briefing';
 import type { Conversation } from './conversation';
 import { invoke, parseInput } from './invoke';
+import { aside } from './log';
 
 /** A call that the user makes. It is logged outside any step, so the lead's model hears only what it is told here and by the notice. */
 export async function callTool(conversation: Conversation, name: string, input: unknown, label: string): Promise<string> {
@@ -23,7 +24,7 @@ export async function callTool(conversation: Conversation, name: string, input: 
     const text = `The user started ${name} as job ${jobs.nextId}: ${args}`;
     const before: Draft[] = [
       { type: 'output', agent: LEAD, call: { id: `user_${ctx.call}`, name, args } },
-      { type: 'message', agent: LEAD, kind: 'context', wake: 'never', text },
+      aside(LEAD, text),
       { type: 'budget' },
     ];
     return jobs.adopt({ tool, ctx, controller, label, before, work: () => invoke(tool, parsed, ctx, false) });

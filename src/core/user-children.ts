@@ -2,7 +2,7 @@
 import type { Draft } from '../protocol/events';
 import { type AgentState, LEAD } from '../protocol/state';
 import { clip, oneLine } from '../protocol/text';
-import { parentOf } from '../protocol/tree';
+import { briefOf, parentOf } from '../protocol/tree';
 import type { Conversation } from './conversation';
 import { childNotice } from './results';
 import type { ChildRequest } from './start';
@@ -31,9 +31,7 @@ export function resultForParent(conversation: Conversation, child: AgentState): 
   const parent = parentOf(conversation.state, child);
   const ended = conversation.result(child.id);
   if (!parent || !ended) throw new Error(`${child.label} has no result to send yet.`);
-  // The brief is logged with the agent, after at most two sections.
-  const brief = conversation.log.events(child, child.seq + 3).find((event) => event.type === 'message' && event.kind === 'brief');
-  const task = brief?.type === 'message' ? clip(brief.text, 1000) : child.label;
+  const task = clip(briefOf(child, (seq) => conversation.log.read(seq)) ?? child.label, 1000);
   const text = `The user sends you a subagent's result. Its task was: ${task}\n${childNotice(conversation, parent, child, ended)}`;
   return { type: 'message', agent: parent.id, kind: 'notice', from: child.id, wake: 'now', text };
 }

@@ -2,6 +2,7 @@ import type { Draft } from '../protocol/events';
 import type { AgentState } from '../protocol/state';
 import { clip } from '../protocol/text';
 import type { Conversation } from './conversation';
+import { aside } from './log';
 
 export interface UserMessage {
   text: string;
@@ -44,5 +45,5 @@ export function userMessage({ harness, log }: Conversation, agent: AgentState, m
 export function noteForParent({ id, parent, label, mode }: AgentState, written: string): Draft<'message'>[] {
   if (!parent || mode === 'detached') return [];
   const text = `The user wrote to subagent ${id} (${label}): ${clip(written, 2000)}`;
-  return [{ type: 'message', agent: parent, kind: 'context', from: id, wake: 'never', text }];
+  return [{ ...aside(parent, text), from: id }];
 }

@@ -1,6 +1,6 @@
 // The part of the fold that counts what agents spend, and records what they did.
 import type { Details, Usage } from './events';
-import type { AgentState, ConversationState } from './state';
+import type { AgentState, ConversationState, Spending } from './state';
 import { oneLine } from './text';
 import { lineage } from './tree';
 
@@ -8,16 +8,21 @@ export function renewBudget(state: ConversationState): void {
   state.budget = { agents: 0, tokens: 0, cost: 0 };
 }
 
+export function addSpending(sum: Spending, { input, cached, output, cost, unpriced }: Spending): Spending {
+  sum.input += input;
+  sum.cached += cached;
+  sum.output += output;
+  sum.cost += cost;
+  sum.unpriced ||= unpriced;
+  return sum;
+}
+
 export function spend(state: ConversationState, agent: AgentState, usage: Usage, cost: number | undefined): void {
-  for (const spent of [agent.spent, state.spent]) {
-    spent.input += usage.input;
-    spent.cached += usage.cached;
-    spent.output += usage.output;
-    spent.cost += cost ?? 0;
-    spent.unpriced ||= cost === undefined;
-  }
+  const spent = { ...usage, cost: cost ?? 0, unpriced: cost === undefined };
+  addSpending(agent.spent, spent);
+  addSpending(state.spent, spent);
   state.budget.tokens += usage.input + usage.output;
-  state.budget.cost += cost ?? 0;
+  state.budget.cost += spent.cost;
 }
 
 export function witnessDetails(state: ConversationState, agent: AgentState, details: Details | undefined): void {

@@ -1,8 +1,9 @@
 // Who changed which files. The chat, the tree, the diff editor and undo all ask here.
 import type { FileChange } from './change-events';
 import type { EventOf } from './events';
+import { groupBy } from './group';
 import type { AgentState, ConversationState } from './state';
-import { descendants, lineage } from './tree';
+import { lineage, subtree } from './tree';
 
 export interface Change extends EventOf<'change'> {
   /** The user's message to the lead under which it was made. */
@@ -57,8 +58,7 @@ export function applyChange(state: ConversationState, agent: AgentState, event: 
     agent.worktree = event;
     if (event.state === 'active') return;
     // The merge, or the kept work, now stands for the edits made inside it.
-    for (const each of [agent, ...descendants(state, agent)])
-      each.changes = each.changes.filter(({ worktree }) => worktree !== agent.id);
+    for (const each of subtree(state, agent)) each.changes = each.changes.filter(({ worktree }) => worktree !== agent.id);
     for (const { evidence } of lineage(state, agent).slice(1))
       evidence.files = evidence.files.filter((path) => !path.startsWith(event.cwd));
   } else {
@@ -70,7 +70,7 @@ export function applyChange(state: ConversationState, agent: AgentState, event: 
 function agentsIn(state: ConversationState, { agent: id }: ChangeScope): AgentState[] {
   if (id === undefined) return [...state.agents.values()];
   const agent = state.agents.get(id);
-  return agent ? [agent, ...descendants(state, agent)] : [];
+  return agent ? subtree(state, agent) : [];
 }
 
 /** Oldest first. */
@@ -83,13 +83,7 @@ export function changesIn(state: ConversationState, scope: ChangeScope): Change[
 }
 
 export function byPath<T extends FileChange>(changes: readonly T[]): Map<string, T[]> {
-  const groups = new Map<string, T[]>();
-  for (const change of changes) {
-    const group = groups.get(change.path);
-    if (group) group.push(change);
-    else groups.set(change.path, [change]);
-  }
-  return groups;
+  return groupBy(changes, ({ path }) => path);
 }
 
 function lineCounts(parts: readonly { added: number; removed: number }[]): { added: number; removed: number } {

@@ -25,6 +25,9 @@ interface OpenStep {
 
 export const DROPPED_OUTPUT = '[Old output dropped to save context. Call the tool again if you need it.]';
 
+/** Written by a person or an agent, not by the harness. */
+export const isSpoken = ({ kind }: Pick<EventOf<'message'>, 'kind'>): boolean => kind !== 'notice' && kind !== 'context';
+
 /** A message as its reader gets it. */
 export function frame({
   kind,
@@ -44,6 +47,8 @@ export class Context {
   messages: ModelMessage[] = [];
   /** The standing context that the agent has been given, by name. */
   sections = new Map<string, { seq: number; text: string }>();
+  /** The messages that a person or an agent wrote to it, and when it read each. No summary drops them from here. */
+  heard: { seq: number; message: number }[] = [];
   #step?: OpenStep;
   #compactedAt = 0;
 
@@ -55,6 +60,7 @@ export class Context {
     const branch = new Context(this.readMessage);
     branch.messages = this.messages.filter((message) => message.seq <= seq);
     branch.sections = new Map([...this.sections].filter(([, section]) => section.seq <= seq));
+    branch.heard = this.heard.filter((heard) => heard.seq <= seq);
     branch.#compactedAt = this.#compactedAt;
     return branch;
   }
@@ -90,6 +96,7 @@ export class Context {
   #deliver({ seq, messages }: EventOf<'delivered'>): void {
     const mail = messages.map(this.readMessage);
     for (const { section, text } of mail) if (section) this.sections.set(section, { seq, text });
+    for (const message of mail) if (isSpoken(message)) this.heard.push({ seq, message: message.seq });
     const images = mail.flatMap((message) => message.images ?? []);
     this.messages.push({ seq, role: 'user', text: mail.map(frame).join('\n\n'), images: images.length ? images : undefined });
   }

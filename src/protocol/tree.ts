@@ -1,7 +1,7 @@
 // Questions about the tree of agents. The Agents view, the chat and `list_agents` all ask these.
-import type { ToolCall } from './events';
+import type { Event, ToolCall } from './events';
 import type { AgentState, ConversationState } from './state';
-import { oneLine, shortPath } from './text';
+import { oneLine, parseJson, shortPath } from './text';
 
 export type Status = 'running' | 'waiting' | 'idle' | 'done' | 'stopped' | 'failed';
 
@@ -21,7 +21,18 @@ export function childrenOf(state: ConversationState, agent: AgentState): AgentSt
 
 /** Depth first, without the agent itself. */
 export function descendants(state: ConversationState, agent: AgentState): AgentState[] {
-  return childrenOf(state, agent).flatMap((child) => [child, ...descendants(state, child)]);
+  return childrenOf(state, agent).flatMap((child) => subtree(state, child));
+}
+
+/** The agent, then its descendants. */
+export function subtree(state: ConversationState, agent: AgentState): AgentState[] {
+  return [agent, ...descendants(state, agent)];
+}
+
+/** A brief is logged with its agent, after at most two sections. */
+export function briefOf(agent: AgentState, read: (seq: number) => Event): string | undefined {
+  const first = agent.events.slice(0, 4).map((seq) => read(seq));
+  return first.flatMap((event) => (event.type === 'message' && event.kind === 'brief' ? event.text : []))[0];
 }
 
 export function statusOf(state: ConversationState, agent: AgentState): Status {
@@ -57,15 +68,16 @@ const TELLING_INPUTS = [
   'path',
 ];
 
+/** Empty when the arguments are not an object. */
+export function inputOf({ args }: Pick<ToolCall, 'args'>): Record<string, unknown> {
+  const input = parseJson(args);
+  return typeof input === 'object' && input !== null ? (input as Record<string, unknown>) : {};
+}
+
 /** The one input that says most about a call, with a path inside `cwd` made relative. */
-export function callSubject({ args }: Pick<ToolCall, 'args'>, cwd?: string): string {
-  let input: Record<string, unknown> | null;
-  try {
-    input = JSON.parse(args) as Record<string, unknown> | null;
-  } catch {
-    return '';
-  }
-  const subject = TELLING_INPUTS.map((key) => input?.[key]).find((value) => typeof value === 'string') ?? '';
+export function callSubject(call: Pick<ToolCall, 'args'>, cwd?: string): string {
+  const input = inputOf(call);
+  const subject = TELLING_INPUTS.map((key) => input[key]).find((value) => typeof value === 'string') ?? '';
   return oneLine(shortPath(subject, cwd), 120);
 }
 

@@ -1,7 +1,7 @@
 import { createReadStream } from 'node:fs';
 import { type Event, faultOf } from '../protocol/events';
 import { FORMAT } from '../protocol/state';
-import { messageOf } from '../protocol/text';
+import { messageOf, parseJson } from '../protocol/text';
 
 const NEWLINE = 10;
 /** Small enough that parsing one chunk does not stall the extension host. */
@@ -21,15 +21,6 @@ function parse(line: string, seq: number): Event {
   if (json?.seq !== seq) throw new Error(`event ${seq} is missing`);
   if ((seq === 1) !== (json.type === 'conversation')) throw new Error('a log has its header on the first line, and only there');
   return json as Event;
-}
-
-function isJson(text: string): boolean {
-  try {
-    JSON.parse(text);
-    return true;
-  } catch {
-    return false;
-  }
 }
 
 export interface Extent {
@@ -79,7 +70,7 @@ export async function readLog(path: string, replay: (event: Event) => void): Pro
     }
     // It may also have dropped the last line break. No part of an event is JSON by itself.
     const rest = Buffer.concat(parts).toString().trim();
-    if (isJson(rest)) {
+    if (parseJson(rest) !== undefined) {
       take(rest, position);
       unterminated = group.length === 0;
     }

@@ -3,7 +3,7 @@ import type { Plugin } from '../../core/plugin';
 import { bound, resultLimit } from '../../core/results';
 import { defineTool, type ToolContext } from '../../core/tool';
 import type { AgentState } from '../../protocol/state';
-import { lineage, listAgents } from '../../protocol/tree';
+import { lineage, listAgents, parentOf } from '../../protocol/tree';
 
 function descendant({ conversation: { state }, agent }: ToolContext, id: string): AgentState {
   const target = state.agents.get(id);
@@ -23,13 +23,13 @@ const sendMessage = defineTool({
 
 function send({ agent_id, message }: { agent_id: string; message: string }, ctx: ToolContext): string {
   const { conversation, agent, call } = ctx;
-  const toParent = agent.parent !== undefined && (agent_id === agent.parent || agent_id === 'parent');
-  const target = toParent ? conversation.agent(agent.parent ?? '') : descendant(ctx, agent_id);
+  const parent = parentOf(conversation.state, agent);
+  const target = parent && [parent.id, 'parent'].includes(agent_id) ? parent : descendant(ctx, agent_id);
   // The record is logged with the message, so a call that is resumed after a crash does not send it twice.
   const sent = (agent.records.get('sent') ?? []) as number[];
   if (!sent.includes(call)) {
     ctx.signal.throwIfAborted();
-    if (!toParent && target.mode === 'awaited' && !target.open)
+    if (target !== parent && target.mode === 'awaited' && !target.open)
       throw new Error(`${target.id} was one-shot and has ended. Start a new subagent.`);
     const text = bound(conversation, message, resultLimit(conversation, target));
     conversation.log.append(

@@ -1,26 +1,15 @@
 // Children that started together, a workflow and a ralph loop are each one card.
+import { addSpending } from '../accounts';
 import type { Run } from '../runs';
-import { type AgentState, type JobState, noSpending, type Spending } from '../state';
+import { type AgentState, type JobState, noSpending } from '../state';
 import { clip } from '../text';
-import { descendants, elapsedMs } from '../tree';
+import { elapsedMs, subtree } from '../tree';
 import type { Card, Group, RunView } from './chat';
 import { group, isAtWork } from './rows';
 import type { Source } from './source';
 import { type CallEntry, firstLine } from './transcript';
 
 const MOST_RESULT_CHARS = 20_000;
-
-function total(agents: AgentState[]): Spending {
-  const sum = noSpending();
-  for (const { spent } of agents) {
-    sum.input += spent.input;
-    sum.cached += spent.cached;
-    sum.output += spent.output;
-    sum.cost += spent.cost;
-    sum.unpriced ||= spent.unpriced;
-  }
-  return sum;
-}
 
 export function card(source: Source, key: string, agents: AgentState[], groups = [group(source, `${key}/`, agents)]): Card {
   const { state } = source;
@@ -36,7 +25,7 @@ export function card(source: Source, key: string, agents: AgentState[], groups =
     startedAt,
     elapsedMs: leader ? reach(leader) : agents.reduce((most, agent) => Math.max(most, reach(agent)), 0),
     since: leader?.openedAt,
-    spent: total(agents.flatMap((agent) => [agent, ...descendants(state, agent)])),
+    spent: agents.flatMap((agent) => subtree(state, agent)).reduce((sum, { spent }) => addSpending(sum, spent), noSpending()),
   };
 }
 

@@ -1,5 +1,7 @@
 // Joins a transcript's entries with the present state: live text, running calls, children and changes.
 import type { Change } from '../changes';
+import { isSpoken } from '../context';
+import { groupBy } from '../group';
 import { type AgentState, LEAD } from '../state';
 import { clip } from '../text';
 import { childrenOf } from '../tree';
@@ -9,7 +11,7 @@ import type { Item, MessageItem } from './chat';
 import { shownEvidence } from './rows';
 import type { Source } from './source';
 import { toolItem } from './tools';
-import { type CallEntry, type Entry, isSpoken, type Transcript } from './transcript';
+import { type CallEntry, type Entry, type Transcript } from './transcript';
 
 const FOLDED_MESSAGE_CHARS = 1500;
 const MOST_TEXT_CHARS = 200_000;
@@ -77,16 +79,6 @@ function plainItem(source: Source, agent: AgentState, entry: Exclude<Entry, Call
       return { kind: 'evidence', key, evidence: shownEvidence(evidence), note };
     }
   }
-}
-
-function groupBy<T>(values: Iterable<T>, keyOf: (value: T) => number): Map<number, T[]> {
-  const groups = new Map<number, T[]>();
-  for (const value of values) {
-    const group = groups.get(keyOf(value));
-    if (group) group.push(value);
-    else groups.set(keyOf(value), [value]);
-  }
-  return groups;
 }
 
 /** A call shows as a tool row, as a run's card, or in the card of its batch, which stands where the first such call does. */

@@ -2,7 +2,7 @@
 import type { Evidence } from '../events';
 import type { AgentState } from '../state';
 import { clip, oneLine, shortPath } from '../text';
-import { childrenOf, elapsedMs, listAgent, parentOf, type Status, statusOf } from '../tree';
+import { briefOf, childrenOf, elapsedMs, listAgent, parentOf, type Status, statusOf } from '../tree';
 import { changesOf } from './changes';
 import type { AgentRow, Group } from './chat';
 import type { Source } from './source';
@@ -70,13 +70,11 @@ function phaseOf(source: Source, agent: AgentState): AgentRow['phase'] {
 }
 
 function detailOf(source: Source, agent: AgentState): AgentRow['detail'] {
-  const first = agent.events.slice(0, 5).map((seq) => source.read(seq));
-  const brief = first.find((event) => event.type === 'message' && event.kind === 'brief');
   const ended = agent.open || !agent.lastEnd ? undefined : source.read<'ended'>(agent.lastEnd.seq);
   const value = ended?.value === undefined ? undefined : `\`\`\`json\n${JSON.stringify(ended.value, undefined, 2)}\n\`\`\``;
   const children = childrenOf(source.state, agent);
   return {
-    brief: brief?.type === 'message' ? clip(brief.text, MOST_DETAIL_CHARS) : '',
+    brief: clip(briefOf(agent, source.read) ?? '', MOST_DETAIL_CHARS),
     result: ended && clip(value ?? ended.text, MOST_DETAIL_CHARS),
     evidence: ended && shownEvidence(ended.evidence),
     note: ended?.note,

@@ -1,5 +1,6 @@
 import stripAnsi from 'strip-ansi';
 import type { Details } from '../events';
+import { callFailed } from '../outcomes';
 import type { AgentState, JobState } from '../state';
 import { clip, inert, shortPath } from '../text';
 import type { ToolItem } from './chat';
@@ -29,10 +30,7 @@ function describeInput(args: string): string {
 function stateOf({ state }: Source, agent: AgentState, { seq, result }: CallEntry, job?: JobState): ToolItem['state'] {
   if (job) return job.status === 'running' && state.cutShort ? 'stopped' : job.status;
   if (result?.refused) return 'refused';
-  if (result)
-    return result.error !== undefined || (result.details?.kind === 'command' && result.details.exitCode !== 0)
-      ? 'failed'
-      : 'done';
+  if (result) return callFailed({ error: result.error !== undefined, details: result.details }) ? 'failed' : 'done';
   if (!agent.calls.has(seq)) return 'done';
   if (state.cutShort) return 'stopped';
   return agent.asking > 0 && [...state.requests.values()].some(({ call }) => call === seq) ? 'waiting' : 'running';

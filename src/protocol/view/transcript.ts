@@ -1,4 +1,5 @@
 // Folds a stretch of one agent's events into what its transcript lists. Long texts stay in the log until they are opened.
+import { isSpoken } from '../context';
 import type { Details, Event, EventOf, Outcome } from '../events';
 import { oneLine } from '../text';
 import { callSubject } from '../tree';
@@ -24,8 +25,6 @@ export type Entry =
   | { kind: 'compacted'; seq: number; summarised: boolean }
   | { kind: 'ending'; seq: number; outcome: Outcome; error?: string }
   | { kind: 'ended'; seq: number };
-
-export const isSpoken = ({ kind }: Pick<EventOf<'message'>, 'kind'>): boolean => kind !== 'notice' && kind !== 'context';
 
 export class Transcript {
   readonly entries: Entry[] = [];
