@@ -1,7 +1,8 @@
 // Questions about the tree of agents. The Agents view, the chat and `list_agents` all ask these.
 import type { Event, ToolCall } from './events';
+import { parseJson } from './json';
 import type { AgentState, ConversationState } from './state';
-import { oneLine, parseJson, shortPath } from './text';
+import { oneLine, shortPath } from './text';
 
 export type Status = 'running' | 'waiting' | 'idle' | 'done' | 'stopped' | 'failed';
 

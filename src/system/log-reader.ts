@@ -1,7 +1,8 @@
 import { createReadStream } from 'node:fs';
 import { type Event, faultOf } from '../protocol/events';
+import { parseJson } from '../protocol/json';
 import { FORMAT } from '../protocol/state';
-import { messageOf, parseJson } from '../protocol/text';
+import { messageOf } from '../protocol/text';
 
 const NEWLINE = 10;
 /** Small enough that parsing one chunk does not stall the extension host. */

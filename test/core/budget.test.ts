@@ -82,9 +82,3 @@ test('with no terminal, a limit exits 1 and --continue finishes without repeatin
   expect(await runCli(['run', ...limit, '--continue'], world)).toMatchObject({ code: 0, stdout: 'Merged.\n' });
   expect(world.model.requests.filter(({ tag }) => tag !== 'lead')).toHaveLength(5);
 });
-
-test('an agent that repeats a failing call is told so, then stopped', async () => {
-  const { conversation, model } = await useNotes(() => call('note', { text: 1 }));
-  expect(await conversation.run('Go')).toMatchObject({ outcome: 'failed', error: expect.stringContaining('same failing') });
-  expect(model.requests[3]!.news).toContain('failed 3 times');
-});

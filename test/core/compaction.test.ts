@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { DROPPED_OUTPUT } from '../../src/protocol/context';
 import { inTurn, useNotes } from '../plugins/models/support';
 import { useModel } from '../support/fixtures';
@@ -117,21 +117,29 @@ test('a message larger than the window is cut, with the whole of it in a file', 
   expect(model.refusals.length).toBe(0);
 });
 
-test('ten results of 100 KB reach a parent with a small window as extracts, with the rest in files', async () => {
-  const spawn = Array.from({ length: 10 }, (_, n) => call('subagent', { description: `c${n}`, prompt: `[[child:${n}]]` }));
-  const { conversation, model } = await useSmall(
-    byTag({ lead: [spawn, 'Merged.'], child: ({ tag }) => tag + 'r'.repeat(100_000) }),
-  );
-  expect((await conversation.run('Go')).text).toBe('Merged.');
-  const files = [
-    ...model
-      .from('lead')
-      .at(-1)!
-      .text.matchAll(/characters are in (\S+)/g),
-  ];
-  expect(files.map(([, path]) => readFileSync(path!, 'utf8').length)).toEqual(Array(10).fill(100_007));
-  expect(model.refusals.length).toBe(0);
-});
+test.each([WINDOW, 32_000])(
+  'ten results of 100 KB reach a window of %i as extracts, and the rest can be read',
+  async (window) => {
+    const spawn = Array.from({ length: 10 }, (_, n) => call('subagent', { description: `c${n}`, prompt: `[[child:${n}]]` }));
+    const report = Array.from({ length: 1000 }, (_, n) => `finding ${n + 1} `.padEnd(99, 'r')).join('\n');
+    const filesIn = (text: string) => [...text.matchAll(/characters are in (\S+)/g)].map(([, path]) => path!);
+    const lead: Script = ({ step, text, results }) => {
+      if (step === 0) return spawn;
+      if (results[0]?.includes('finding 500 ')) return 'Merged.';
+      return filesIn(text).length < 10 ? 'Waiting.' : call('read', { file_path: filesIn(text)[0], offset: 500, limit: 1 });
+    };
+    const { conversation, model } = await useSmall(
+      byTag({ lead, child: ({ tag }) => tag + report }),
+      { contextWindow: window },
+      window,
+    );
+    expect((await conversation.run('Go')).text).toBe('Merged.');
+    const { text } = model.from('lead').at(-2)!;
+    expect(text).not.toContain('finding 500 ');
+    expect(filesIn(text).map((path) => readFileSync(path, 'utf8').slice('child:0'.length))).toEqual(Array(10).fill(report));
+    expect([model.refusals.length, model.requests.filter(({ tag }) => tag !== 'lead').length]).toEqual([0, 10]);
+  },
+);
 
 test('the manual command summarises, survives a restart, and falls back on extracts', async () => {
   const { conversation, model, newHarness } = await useNotes(summarising(inTurn('The fish is a perch.', 'Again.'), ''));
@@ -231,4 +239,15 @@ test.each([4096, WINDOW])('whatever the sizes of its steps, an agent never overf
     expect(model.refusals.map(({ refusal }) => refusal)).toEqual([]);
   });
   await fc.assert(property, { seed: 7, numRuns: 20 });
+});
+
+test('a later summary reads from the log only the requests, and keeps them all', async () => {
+  const { conversation, eventsOf } = await useNotes(summarising(inTurn(...times(30, call('note')), 'Done.')));
+  await conversation.run('First request.');
+  await conversation.compact();
+  await conversation.run('Second request.');
+  const read = vi.spyOn(conversation.log.file, 'read');
+  await conversation.compact();
+  expect(read).toHaveBeenCalledTimes(2);
+  expect(eventsOf('compacted')[1]!.summary).toMatch(/First request[^]*Second request/);
 });

@@ -12,32 +12,42 @@ test('the control tools are off until they are switched on', async () => {
   );
 });
 
-test("a correction reaches a busy child's next request once, and the parent is told", async () => {
+/** The lead starts A, and passes a correction on when it is asked to. */
+async function useCorrection(A: Parameters<typeof byTag>[0][string]) {
+  const relay = [call('send_message', { agent_id: 'a1', message: 'Use tabs.' }), 'Sent.'];
+  const world = await useHarness(byTag({ lead: [child('A'), 'Waiting.'], relay, A }), { settings: CONTROL });
+  const correct = async (by: string) => {
+    await (by === 'the user' ? world.conversation.send('Use tabs.', 'a1') : world.conversation.send('[[relay]] Correct it.'));
+    await world.waitFor('message', ({ agent, text }) => agent === 'a1' && text === 'Use tabs.');
+  };
+  const leadKnows = () => world.model.requests.findLast(({ tag }) => tag !== 'A')!.text;
+  return { ...world, correct, leadKnows };
+}
+
+test.each(['the user', 'send_message'])("a correction by %s reaches a busy child's next request once", async (by) => {
   const typed = gate();
-  const steps = (request: ModelRequest) =>
-    request.step < 10 ? [...(request.step === 1 ? [hold(typed)] : []), call('job_list')] : 'a';
-  const { conversation, model } = await useHarness(byTag({ lead: [child('A'), 'Waiting.', 'Merged.'], A: steps }));
+  const { conversation, model, correct, leadKnows } = await useCorrection(({ step }: ModelRequest) =>
+    step < 10 ? [...(step === 1 ? [hold(typed)] : []), call('job_list')] : 'a',
+  );
   const answer = conversation.run('Go.');
   await model.waitFor((request) => request.tag === 'A' && request.step === 1);
-  await conversation.send('Use tabs.', 'a1');
+  await correct(by);
   typed.open();
   await answer;
   expect(model.from('A').map(({ news }) => occurrences(news, 'Use tabs.'))).toEqual([0, 0, 1, 0, 0, 0, 0, 0, 0, 0, 0]);
-  expect(occurrences(model.from('lead').at(-1)!.text, 'The user wrote to subagent a1 (A): Use tabs.')).toBe(1);
+  expect(occurrences(leadKnows(), 'The user wrote to subagent a1 (A): Use tabs.')).toBe(by === 'the user' ? 1 : 0);
 });
 
-test('a message that arrives as a child writes its last words is answered before it ends', async () => {
+test.each(['the user', 'send_message'])('a correction by %s as a child writes its last words is answered first', async (by) => {
   const typed = gate();
-  const { conversation, model } = await useHarness(
-    byTag({ lead: [child('A'), 'Waiting.', 'Merged.'], A: [['Done', hold(typed), '.'], 'Done with tabs.'] }),
-  );
+  const { conversation, model, correct, leadKnows } = await useCorrection([['Done', hold(typed), '.'], 'Done with tabs.']);
   const answer = conversation.run('Go.');
   await model.waitFor('A');
-  await conversation.send('Use tabs.', 'a1');
+  await correct(by);
   typed.open();
   await answer;
-  expect(model.from('lead').at(-1)!.text).toContain('Done with tabs.');
-  expect(occurrences(model.from('lead').at(-1)!.text, 'is done.')).toBe(1);
+  expect(model.from('A').map(({ news }) => occurrences(news, 'Use tabs.'))).toEqual([0, 1]);
+  expect([occurrences(leadKnows(), 'Done with tabs.'), occurrences(leadKnows(), 'is done.')]).toEqual([1, 1]);
 });
 
 test('send_message goes down and up, and only within the family', async () => {
@@ -74,36 +84,39 @@ test('send_message goes down and up, and only within the family', async () => {
   expect(model.from('B')).toHaveLength(1);
 });
 
-test('writing to the lead or interrupting it spares the children, and a stopped child can go on', async () => {
-  const finish = gate();
-  const { conversation, model, waitFor } = await useHarness(
-    byTag({
-      lead: [[child('A'), child('B'), child('C')], 'Waiting.'],
-      aside: [silence(), 'Seen.', 'Seen again.'].map((reply, k) => (k === 0 ? ['Well', reply] : reply)),
-      A: [[hold(finish), 'a']],
-      B: [['Half of b', silence()], 'All of b.'],
-      C: [[hold(finish), 'c']],
-    }),
-  );
-  await conversation.send('Go.');
-  await waitFor('turn-end');
-  await conversation.send('[[aside]] How is it going?');
-  await expect
-    .poll(() => [conversation.activity('lead')?.text, conversation.activity('a2')?.text])
-    .toEqual(['Well', 'Half of b']);
-  expect(conversation.interrupt().map(({ label }) => label)).toEqual(['A', 'B', 'C']);
-  conversation.interrupt('a2');
-  await waitFor('ended', ({ agent }) => agent === 'a2');
-  await model.from('B')[0]!.over;
-  expect(statuses(conversation)).toEqual({ Lead: 'idle', A: 'running', B: 'stopped', C: 'running' });
+test.each(['interrupt', 'stop'] as const)(
+  'writing to the lead or interrupting it spares the children, and one can go on after its %s',
+  async (how) => {
+    const finish = gate();
+    const { conversation, model, waitFor } = await useHarness(
+      byTag({
+        lead: [[child('A'), child('B'), child('C')], 'Waiting.'],
+        aside: [silence(), 'Seen.', 'Seen again.'].map((reply, k) => (k === 0 ? ['Well', reply] : reply)),
+        A: [[hold(finish), 'a']],
+        B: [['Half of b', silence()], 'All of b.'],
+        C: [[hold(finish), 'c']],
+      }),
+    );
+    await conversation.send('Go.');
+    await waitFor('turn-end');
+    await conversation.send('[[aside]] How is it going?');
+    await expect
+      .poll(() => [conversation.activity('lead')?.text, conversation.activity('a2')?.text])
+      .toEqual(['Well', 'Half of b']);
+    expect(conversation.interrupt().map(({ label }) => label)).toEqual(['A', 'B', 'C']);
+    conversation[how]('a2');
+    await waitFor('ended', ({ agent }) => agent === 'a2');
+    await model.from('B')[0]!.over;
+    expect(statuses(conversation)).toEqual({ Lead: 'idle', A: 'running', B: 'stopped', C: 'running' });
 
-  finish.open();
-  await conversation.idle();
-  expect(model.from('aside')[1]!.news).toMatch(/a2 \(B\) was stopped by the user[^]*Half of b/);
-  await conversation.send('Go on.', 'a2');
-  await conversation.idle();
-  expect(model.from('aside')[2]!.news).toContain('All of b.');
-});
+    finish.open();
+    await conversation.idle();
+    expect(model.from('aside')[1]!.news).toMatch(/a2 \(B\) was stopped by the user[^]*Half of b/);
+    await conversation.send('Go on.', 'a2');
+    await conversation.idle();
+    expect(model.from('aside')[2]!.news).toContain('All of b.');
+  },
+);
 
 test('stopping a subtree ends its agents and jobs, wakes nobody inside it, and a resumed grandchild answers its own parent', async () => {
   const job = probe();
@@ -125,7 +138,8 @@ test('stopping a subtree ends its agents and jobs, wakes nobody inside it, and a
   await conversation.idle();
   expect(statuses(conversation)).toEqual({ Lead: 'idle', A: 'stopped', G: 'stopped' });
   expect(conversation.jobs.get('j1').status).toBe('stopped');
-  expect(model.from('A')).toHaveLength(2);
+  expect([model.from('A').length, model.from('G').length]).toEqual([2, 2]);
+  await expect.poll(() => model.from('G')[1]!.closedAt).toBeDefined();
   expect(conversation.result()!.text).toBe('It was stopped.');
 
   await conversation.send('[[again]] Finish.', labelled(conversation, 'G').id);
@@ -176,4 +190,22 @@ test('the user moves a foreground child to the background, where it outlives an 
   finish.open();
   expect((await answer).text).toBe('Merged.');
   expect(occurrences(model.from('lead')[2]!.text, 'Result A')).toBe(1);
+});
+
+test('interrupt_agent ends one turn, and lists what still runs below it', async () => {
+  const busy = gate();
+  const { conversation, model, waitFor } = await useHarness(
+    byTag({
+      lead: [child('A'), [hold(busy), call('interrupt_agent', { agent_id: 'a1' })], 'Waiting.'],
+      A: [child('G'), silence()],
+      G: [silence()],
+    }),
+    { settings: CONTROL },
+  );
+  await conversation.send('Go.');
+  await Promise.all([model.waitFor('G'), model.waitFor(({ tag, step }) => tag === 'A' && step === 1)]);
+  busy.open();
+  await Promise.all(['lead', 'a1'].map((id) => waitFor('turn-end', ({ agent }) => agent === id)));
+  expect(model.from('lead')[2]!.results).toEqual(['interrupted a1; still running below it: a2']);
+  expect(statuses(conversation)).toEqual({ Lead: 'idle', A: 'idle', G: 'running' });
 });

@@ -1,8 +1,11 @@
 import fc from 'fast-check';
 import { afterEach, expect, test, vi } from 'vitest';
 import { Limiter } from '../../src/core/limiter';
+import type { Harness } from '../../src/sdk';
 import { inTurn, useNotes, watchNotes } from '../plugins/models/support';
+import { PATIENTLY } from '../support/harness';
 import { byTag, call, fail, gate, hold, pace, silence, type Script } from '../support/model';
+import { probe } from './support';
 
 const { signal } = new AbortController();
 const spawn = (count: number) =>
@@ -24,7 +27,7 @@ test('64 children are in flight at once', async () => {
 test('100 children finish on a server that takes 3, with fewer than 200 refusals', async () => {
   const child: Script = ({ step }) => [pace({ firstTokenMs: 15 }), step < 2 ? call('note') : 'Result.'];
   const { conversation, model, eventsOf } = await useNotes(fanOut(100, child), {
-    model: { concurrency: 3, retryAfterSeconds: 0.2 },
+    model: { concurrency: 3, retryAfterSeconds: 0.05 },
   });
   await conversation.run('Go');
   expect([eventsOf('ended').length, outcomes(eventsOf('ended'))]).toEqual([101, new Set(['done'])]);
@@ -33,14 +36,16 @@ test('100 children finish on a server that takes 3, with fewer than 200 refusals
 
 test('nobody tries again before Retry-After is over', async () => {
   const child: Script = () => [pace({ firstTokenMs: 30 }), 'Result.'];
-  const { conversation, events, eventsOf } = await useNotes(fanOut(16, child), { model: { concurrency: 2 } });
+  const { conversation, events, eventsOf } = await useNotes(fanOut(16, child), {
+    model: { concurrency: 2, retryAfterSeconds: 0.25 },
+  });
   const notes = watchNotes(conversation);
   await conversation.run('Go');
   expect(outcomes(eventsOf('ended'))).toEqual(new Set(['done']));
   let closedUntil = 0;
   for (const event of events) {
     if (event.type === 'step') expect(event.at).toBeGreaterThanOrEqual(closedUntil);
-    if (event.type === 'step-end' && event.error) closedUntil = event.at + 1000;
+    if (event.type === 'step-end' && event.error) closedUntil = event.at + 250;
   }
   expect(closedUntil).toBeGreaterThan(0);
   expect(notes.join()).toContain('retrying');
@@ -118,40 +123,99 @@ test('endless refusals are given up after more than a minute, and less than thre
   expect(refusals).toBeLessThan(48);
 });
 
-test.each([undefined, 20])(
+/** The watchdog looks four times in `stallSeconds`. Only its clock is faked, so a slow machine stalls nothing. */
+const TICK_MS = 30_000;
+const fakeWatchdog = () => vi.useFakeTimers({ toFake: ['setInterval', 'clearInterval'] });
+
+/** Returns a function that lets a tick pass, once the harness has heard another of the server's keep-alive lines. */
+function tickingWithKeepAlive(harness: Harness) {
+  const model = harness.model();
+  const stream = model.stream.bind(model);
+  let heard = 0;
+  vi.spyOn(model, 'stream').mockImplementation((request, sink) =>
+    stream(request, { ...sink, queued: () => (sink.queued(), void heard++) }),
+  );
+  return async () => {
+    const before = heard;
+    await vi.waitUntil(() => heard > before, PATIENTLY);
+    vi.advanceTimersByTime(TICK_MS);
+  };
+}
+
+test.each([undefined, 100])(
   'a child that goes quiet (keep-alive: %s) shows as stalled, retries, then fails',
   async (keepAliveMs) => {
-    const script = fanOut(1, () => ['Half', silence(keepAliveMs)]);
-    const { conversation, model } = await useNotes(script, { settings: { stallSeconds: 0.4 } });
+    const { conversation, harness, model, waitFor } = await useNotes(fanOut(1, () => ['Half', silence(keepAliveMs)]));
     const notes = watchNotes(conversation);
-    await conversation.run('Go');
+    const tick = keepAliveMs ? tickingWithKeepAlive(harness) : async () => vi.advanceTimersByTime(TICK_MS);
+    fakeWatchdog();
+    const ended = conversation.run('Go');
+    await waitFor('turn-end');
+    for (let tries = 1; tries <= 6; tries++) {
+      await vi.waitUntil(() => model.from('child:0').length === tries && conversation.activity('a1')?.text, PATIENTLY);
+      // The first tick still finds the text.
+      for (let ticks = 0; ticks < 5; ticks++) await tick();
+    }
+    await ended;
     expect(notes.filter((note) => note.startsWith('a1')).join()).toContain('a1 stalled,a1 retrying');
     expect(model.from('child:0')).toHaveLength(6);
     expect(model.from('lead').at(-1)!.news).toMatch(/a1 .*failed: The reply stalled/);
   },
-  60_000,
 );
 
-test('a request that the server keeps alive in its queue is left alone, but not for ever', async () => {
-  const script = inTurn(silence(20), 'Done.');
-  const { conversation, model } = await useNotes(script, { settings: { stallSeconds: 0.6 } });
-  const notes = watchNotes(conversation);
-  expect((await conversation.run('Go')).text).toBe('Done.');
-  expect(notes).toContain('lead queued');
-  expect(model.requests[1]!.startedAt - model.requests[0]!.startedAt).toBeGreaterThan(3000);
+test('a request that the server keeps alive in its queue is left alone for ten minutes, but not for ever', async () => {
+  const { conversation, harness, model } = await useNotes(inTurn(silence(100), 'Done.'));
+  const tick = tickingWithKeepAlive(harness);
+  fakeWatchdog();
+  const ended = conversation.run('Go');
+  for (let ticks = 0; ticks < 20; ticks++) await tick();
+  expect([conversation.activity('lead')?.note, model.requests.length]).toEqual(['queued', 1]);
+  for (let ticks = 0; ticks < 4; ticks++) await tick();
+  expect((await ended).text).toBe('Done.');
 });
 
-test('a wait for the user is no stall', async () => {
-  const script = inTurn(call('ask_user', { question: 'A or B?', options: ['A', 'B'] }), 'Done.');
-  const { conversation, model, waitFor } = await useNotes(script, {
-    settings: { stallSeconds: 60 },
+test.each([
+  ['a question', call('ask_user', { question: 'A or B?', options: ['A', 'B'] }), 'asked'],
+  ['an approval', call('gated', { name: 'x' }), 'asked'],
+  ['a long tool call', call('probe', { name: 'x', hold: true }), 'begin'],
+] as const)('%s of an hour is no stall', async (_name, made, waiting) => {
+  const [slow, gated] = [probe(), probe({ name: 'gated', effect: 'execute', access: undefined })];
+  const { conversation, model, waitFor, eventsOf } = await useNotes(inTurn(made, 'Done.'), {
+    plugins: { ...slow.plugins, ...gated.plugins },
     host: { interactive: true },
   });
-  vi.useFakeTimers({ toFake: ['setInterval', 'clearInterval'] });
+  const notes = watchNotes(conversation);
+  fakeWatchdog();
   const ended = conversation.run('Go');
-  const { seq } = await waitFor('asked');
-  await waitFor('step-end');
+  const [{ seq }] = await Promise.all([waitFor(waiting), waitFor('step-end')]);
   vi.advanceTimersByTime(3_600_000);
   conversation.answer(seq, { decision: 'allow', text: 'A' });
-  expect([(await ended).text, model.requests.length]).toEqual(['Done.', 2]);
+  slow.release.open();
+  expect([(await ended).text, model.requests.length, notes]).toEqual(['Done.', 2, []]);
+  expect(eventsOf('result').map(({ error }) => error)).toEqual([undefined]);
 });
+
+test.each(['subagent', 'workflow'])(
+  'when the credit runs out under a %s fan-out, the tree waits behind one notice',
+  async (tool) => {
+    let paid = false;
+    const script = 'return parallel(Array.from({ length: 16 }, (_, n) => () => agent(`[[child:${n}]]`)))';
+    const lead = [tool === 'subagent' ? spawn(16) : call('workflow', { script, meta: { name: 'w' } }), 'Merged.'];
+    const { conversation, model, eventsOf, waitFor } = await useNotes(
+      byTag({ lead, child: () => (paid ? 'Result.' : fail(402, 'Insufficient Balance')) }),
+      { settings: { 'tools.workflow': true }, host: { interactive: true } },
+    );
+    const ended = conversation.run('Go');
+    const { seq, ask } = await waitFor('asked');
+    await expect
+      .poll(() => conversation.lead.children.map((id) => conversation.activity(id)?.note))
+      .toEqual(Array(16).fill('paused'));
+    expect(ask).toMatchObject({ kind: 'pause', cause: 'balance' });
+    expect(eventsOf('step').filter((step) => step.seq > seq)).toEqual([]);
+    paid = true;
+    conversation.answer(seq, { decision: 'allow' });
+    expect((await ended).text).toBe('Merged.');
+    expect([eventsOf('asked').length, eventsOf('ended').length, outcomes(eventsOf('ended'))]).toEqual([1, 17, new Set(['done'])]);
+    expect(model.from('lead').at(-1)!.text).not.toContain('Insufficient');
+  },
+);

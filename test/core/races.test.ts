@@ -1,11 +1,12 @@
 // A stop, a message, a close or a failure that comes while the harness waits for something else.
+import { setImmediate as tick } from 'node:timers/promises';
 import { expect, test, vi } from 'vitest';
 import type { Plugin } from '../../src/sdk';
 import { useModel } from '../support/fixtures';
-import { useHarness } from '../support/harness';
+import { PATIENTLY, useHarness } from '../support/harness';
 import { byTag, call, gate, hold, silence } from '../support/model';
 import { checkLog } from './log-invariants';
-import { child, occurrences, probe, statuses } from './support';
+import { child, labelled, occurrences, probe, random, statuses } from './support';
 
 const foreground = { run_in_background: false };
 
@@ -134,26 +135,39 @@ test('a fork that the user starts lacks a tool that was switched off after the l
   expect(model.from('F')[1]!.results[0]).toContain('There is no tool "job_list"');
 });
 
-test('20 children that end while their parent compacts are each heard once', async () => {
-  const compacting = gate();
-  const tags = Array.from({ length: 20 }, (_, k) => `C:${k}`);
-  let steps = 0;
-  const lead = () =>
-    steps++ === 0 ? tags.map((tag) => child(tag)) : steps < 12 ? ['word '.repeat(1500), call('job_list')] : 'Seen.';
-  const model = await useModel(
-    async (request) => {
-      if (request.tools.length > 0)
-        return request.text.includes('You are subagent') ? [hold(compacting), `answer-${request.tag.slice(2)}.`] : lead();
-      compacting.open();
-      await vi.waitUntil(() => conversation.lead.holders === 0, { timeout: 30_000 });
-      return 'Notes.';
-    },
-    { apiKey: null },
-  );
-  const models = { small: { baseUrl: model.baseUrl, model: 'deepseek-flash', contextWindow: 20_000 } };
-  const { conversation } = await useHarness(() => 'Unused.', { settings: { model: 'small', models } });
-  await conversation.run('Go.');
-  checkLog(conversation);
-  const { text } = model.requests.find((request) => request.text.includes('Notes.'))!;
-  expect(tags.map((_, k) => occurrences(text, `answer-${k}.`))).toEqual(tags.map(() => 1));
-});
+test.each([0, 1, 2, 3, 4, 5, 6, 7])(
+  'seed %i: 20 children that end while their parent streams, runs a tool or compacts are each heard once',
+  async (seed) => {
+    const pick = random(`ends/${seed}`);
+    const moments = ['streams', 'runs a tool', 'compacts'];
+    const children = Array.from({ length: 20 }, (_, k) => ({ tag: `C:${k}`, moment: moments[k < 3 ? k : pick(3)], go: gate() }));
+    /** Ends this moment's children in a random order, and lasts until they have. */
+    const during = async (now: string) => {
+      const due = children.filter(({ moment }) => moment === now);
+      for (const left = [...due]; left.length > 0; await tick()) left.splice(pick(left.length), 1)[0]!.go.open();
+      await vi.waitUntil(() => due.every(({ tag }) => labelled(conversation, tag)?.lastEnd), PATIENTLY);
+    };
+    const tool = probe({ run: () => during('runs a tool').then(() => 'ran') });
+    let steps = 0;
+    let compacted = false;
+    const lead = () => {
+      if (++steps === 1) return children.map(({ tag }) => child(tag));
+      if (steps === 2) return ['Meanwhile', hold(during('streams')), call('probe', { name: 'x' })];
+      return compacted ? 'Seen.' : ['word '.repeat(1500), call('job_list')];
+    };
+    const model = await useModel(
+      ({ tools, text, tag }) => {
+        if (tools.length === 0) return during('compacts').then(() => ((compacted = true), 'Notes.'));
+        const mine = text.includes('You are subagent') && children.find((each) => each.tag === tag);
+        return mine ? [hold(mine.go), `answer-${tag.slice(2)}.`] : lead();
+      },
+      { apiKey: null },
+    );
+    const models = { small: { baseUrl: model.baseUrl, model: 'deepseek-flash', contextWindow: 20_000 } };
+    const { conversation } = await useHarness(() => 'Unused.', { settings: { model: 'small', models }, plugins: tool.plugins });
+    await conversation.run('Go.');
+    checkLog(conversation);
+    const heard = model.requests.flatMap(({ tools, news }) => (tools.length > 0 ? news : [])).join();
+    expect(children.map((_, k) => occurrences(heard, `answer-${k}.`))).toEqual(children.map(() => 1));
+  },
+);

@@ -1,5 +1,4 @@
 // Random trees that compact and run workflows, with the user's messages, forks, interrupts and stops, and with kills, at random points.
-import { createHash } from 'node:crypto';
 import { statSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
 import { setImmediate as tick, setTimeout as sleep } from 'node:timers/promises';
@@ -10,7 +9,7 @@ import { useModel } from '../support/fixtures';
 import { useHarness } from '../support/harness';
 import { call, type ModelRequest, type Part, think } from '../support/model';
 import { checkLog } from './log-invariants';
-import { CONTROL, occurrences } from './support';
+import { CONTROL, occurrences, random } from './support';
 
 const SEEDS = Number(process.env.SHOAL_TEST_SEEDS ?? 25);
 
@@ -21,11 +20,6 @@ const WORKFLOW = {
   meta: { name: 'Pair' },
   script: `return parallel([() => agent('Work.', { schema: { type: 'string' } }), () => agent('Work.')]);`,
 };
-
-function random(seed: string) {
-  let count = 0;
-  return (below: number) => createHash('sha1').update(`${seed}/${count++}`).digest().readUInt32LE() % below;
-}
 
 const speaker = ({ text }: ModelRequest) => [...text.matchAll(/You are (?:subagent )?(a\d+),/g)].at(-1)?.[1] ?? 'lead';
 

@@ -1,5 +1,5 @@
 // Editing one of the user's messages, which rewinds its agent.
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { useHarness } from '../support/harness';
 import { byTag, gate, hold, silence } from '../support/model';
 import { child, occurrences, statuses } from './support';
@@ -88,4 +88,13 @@ test('an edit ends a compaction, whose summary would bring the old message back'
   await conversation.resend(conversation.state.userTurn, 'Un.');
   await Promise.all([compacting, conversation.idle()]);
   expect([eventsOf('compacted'), model.requests.at(-1)!.text.includes('One.')]).toEqual([[], false]);
+});
+
+test('an edit that cannot be logged is refused with the reason', async () => {
+  const { conversation } = await useHarness(() => 'Answer.');
+  await conversation.run('One.');
+  vi.spyOn(conversation.log.file, 'append').mockImplementationOnce(() => {
+    throw new Error('No space left');
+  });
+  await expect(conversation.resend(conversation.state.userTurn, 'Un.')).rejects.toThrow('No space left');
 });

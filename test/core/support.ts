@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import * as z from 'zod';
 import { abortable } from '../../src/core/abort';
 import { statusOf } from '../../src/protocol/tree';
@@ -11,6 +12,12 @@ export const child = (tag: string, more: object = {}, tool = 'subagent') =>
   call(tool, { description: tag, prompt: `[[${tag}]] Work.`, ...more });
 
 export const occurrences = (text: string, part: string) => text.split(part).length - 1;
+
+/** Whole numbers below a bound, in a sequence that the seed fixes. */
+export function random(seed: string) {
+  let count = 0;
+  return (below: number) => createHash('sha1').update(`${seed}/${count++}`).digest().readUInt32LE() % below;
+}
 
 export const labelled = (conversation: Conversation, label: string) =>
   [...conversation.state.agents.values()].find((agent) => agent.label === label)!;

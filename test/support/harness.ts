@@ -5,6 +5,9 @@ import { systemEnv } from './environment';
 import { useFolder, useModel, writeFiles, type Files } from './fixtures';
 import type { ModelOptions, Script } from './model';
 
+/** For `vi.waitUntil`: quick when the condition comes at once, and patient on a busy machine. */
+export const PATIENTLY = { timeout: 30_000, interval: 5 };
+
 export interface SetupOptions extends HarnessOptions {
   /** Written into the workspace, which is a fresh folder unless `cwd` names one. */
   files?: Files;
@@ -58,7 +61,7 @@ export async function useHarness(script: Script, options: SetupOptions = {}) {
 
   /** The first logged event, past or future, of this type that passes the test. */
   function waitFor<Type extends Event['type']>(type: Type, wanted: (event: EventOf<Type>) => unknown = () => true) {
-    return vi.waitUntil(() => eventsOf(type).find(wanted), { timeout: 30_000, interval: 5 });
+    return vi.waitUntil(() => eventsOf(type).find(wanted), PATIENTLY);
   }
 
   return { ...world, harness, conversation, events, eventsOf, waitFor, warnings, newHarness };
