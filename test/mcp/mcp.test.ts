@@ -178,7 +178,7 @@ test('a silent call times out, and its server is replaced only if it has stopped
 
   process.kill(Number(starts()[0]), 'SIGSTOP');
   vi.mocked(setTimeout).mockClear();
-  expect((await Promise.all([use('mcp__small__pid', {}), expire(120)]))[0]).toMatchObject(late);
+  expect((await Promise.all([use('mcp__small__pid', {}), expire(120).then(() => expire(5))]))[0]).toMatchObject(late);
   expect((await use('mcp__small__pid', {})).text).toBe(starts()[1]);
   expect(existsSync(`/proc/${starts()[0]}`)).toBe(false);
 });
@@ -193,6 +193,17 @@ test('a server that never finishes its handshake is given up', async () => {
   const expire = useTimers();
   await Promise.all([agree(), vi.waitUntil(() => connected, 20_000).then(() => expire(60))]);
   expect(reported.problems).toMatchObject([{ message: 'The MCP server "mute" did not start. It did not answer in time.' }]);
+});
+
+test.each(['application/json', 'text/event-stream'])('an endless reply as %s is given up', async (type) => {
+  const url = await useServer((_request, response) => {
+    const more = () => response.write('x'.repeat(2 ** 20), (error) => error || more());
+    response.setHeader('content-type', type);
+    more();
+  });
+  const { agree, reported } = await useMcp({ flood: { url } });
+  await agree();
+  expect(reported.problems).toMatchObject([{ message: expect.stringContaining('It sent a message of over 10 MB.') }]);
 });
 
 test('at most 100 tools are offered, and a large server crowds out no other', async () => {

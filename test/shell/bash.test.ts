@@ -1,9 +1,9 @@
-import { readFileSync, statSync } from 'node:fs';
+import { readFileSync, statSync, writeFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { startCli } from '../support/cli';
 import { useWorld } from '../support/harness';
 import { call } from '../support/model';
-import { uniqueSleep, useAgent } from './support';
+import { uniqueSleep, useAgent, useTimers } from './support';
 
 const SLOW = { timeout: 20_000 };
 
@@ -75,24 +75,31 @@ test('a background job streams to job_output, and a notice brings its end', asyn
 });
 
 test('a command that the user moves to the background loses its timeout', async () => {
-  const { conversation, script, waitFor } = await useAgent();
-  await conversation.send(script(call('bash', { command: 'sleep 3; echo late', timeoutMs: 2000 })));
+  const { conversation, script, waitFor, workspace } = await useAgent();
+  const expire = useTimers();
+  await conversation.send(script(call('bash', { command: 'until [ -e go ]; do sleep 0.05; done; echo late' })));
   conversation.jobs.move((await waitFor('begin')).call);
+  await expire(120);
+  writeFileSync(`${workspace}/go`, '');
   expect(await waitFor('job-end')).toMatchObject({ status: 'done', text: expect.stringContaining('late') });
 });
 
 describe.each(['workspace', 'full'])('no process is left under %s', (permissions) => {
   function brood() {
     const { command: sleep, count } = uniqueSleep();
-    return { command: `${sleep} & (setsid ${sleep} &); (trap '' TERM; ${sleep}) & echo up; wait`, sleep, count };
+    return { command: `echo up; ${sleep} & (setsid ${sleep} &); (trap '' TERM; ${sleep}) & wait`, sleep, count };
   }
 
   test('after a timeout, or when the command ends and leaves something running', async () => {
     const { bash } = await useAgent({ settings: { permissions } });
     const { command, sleep, count } = brood();
-    expect(await bash(command, { timeoutMs: 1000 })).toMatchObject({
+    const expire = useTimers();
+    const running = bash(command, { timeoutMs: 50_000 });
+    await expect.poll(count, SLOW).toBe(3);
+    await expire(50);
+    expect(await running).toMatchObject({
       error: true,
-      text: expect.stringMatching(/^Error: Timed out after 1 s\.\nup/),
+      text: expect.stringMatching(/^Error: Timed out after 50 s\.\nup/),
     });
     expect(count()).toBe(0);
     expect((await bash(`${sleep} & echo left`)).text).toBe('left\n[exit code 0]');
@@ -105,7 +112,7 @@ describe.each(['workspace', 'full'])('no process is left under %s', (permissions
     await conversation.send(script(delegate('Child', [delegate('Grandchild', [call('bash', { command })])])));
     await expect.poll(count, SLOW).toBe(3);
     conversation.stop(conversation.lead.children[0]);
-    await expect.poll(count, { timeout: 5000 }).toBe(0);
+    await expect.poll(count, SLOW).toBe(0);
   });
 
   test('after the conversation is closed with a job running', async () => {
@@ -125,6 +132,6 @@ describe.each(['workspace', 'full'])('no process is left under %s', (permissions
     );
     await expect.poll(count, SLOW).toBe(3);
     child.kill('SIGKILL');
-    await expect.poll(count, { timeout: 5000 }).toBe(0);
+    await expect.poll(count, SLOW).toBe(0);
   });
 });

@@ -61,9 +61,9 @@ export function useTimers() {
   const spy = vi.spyOn(globalThis, 'setTimeout');
   onTestFinished(() => spy.mockRestore());
   return async (seconds: number) => {
-    const [fire] = await vi.waitUntil(() => spy.mock.calls.findLast(([, ms]) => ms === seconds * 1000), 20_000);
+    const [fire, , ...args] = await vi.waitUntil(() => spy.mock.calls.findLast(([, ms]) => ms === seconds * 1000), 20_000);
     spy.mockClear();
-    fire();
+    fire(...args);
   };
 }
 

@@ -75,6 +75,12 @@ test('an endless page is cut, and what was read is in a file', async () => {
   expect(readFileSync(/are in (\S+)/.exec(text)![1]!).length).toBeGreaterThan(5_000_000);
 });
 
+test('a page that is nested too deeply for Markdown still gives its text', async () => {
+  const page = `<script>a<b</script>${'<div>'.repeat(5000)}One<p>Two`;
+  const { text } = await (await useFetcher()).get(await serve('text/html', page));
+  expect(text).toMatch(/^\[The page is too intricate.*\]\nOne\nTwo$/);
+});
+
 test('each failure says what went wrong', async () => {
   const { get } = await useFetcher();
   const cases = [

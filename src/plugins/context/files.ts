@@ -9,7 +9,7 @@ import { isInside } from '../../system/files/paths';
 
 const MOST_BYTES = 1024 * 1024;
 const MOST_DEPTH = 4;
-const MOST_FOLDERS = 2000;
+const MOST_ENTRIES = 2000;
 const PROSE = /^\.(md|mdx|mdc|markdown)$/i;
 
 export interface Place {
@@ -65,28 +65,34 @@ export async function findFiles(
   const found: string[] = [];
   const seen = new Set<string>();
   const queue = [folder];
+  let excess: 'files' | 'folders' | undefined;
   for (const current of queue) {
     try {
       const entries = await entriesOf(current);
       if (entries.length === 0 || seen.size === seen.add(await confined(current, within)).size) continue;
       const picked = entries.filter((entry) => !entry.isDirectory() && pick(entry.name));
-      found.push(...picked.map(({ name }) => join(current, name)));
+      found.push(...picked.slice(0, MOST_ENTRIES + 1).map(({ name }) => join(current, name)));
+      if (found.length > MOST_ENTRIES) {
+        excess = 'files';
+        break;
+      }
       if (picked.some(({ name }) => pick(name) === 'whole') || relative(folder, current).split(sep).length >= MOST_DEPTH)
         continue;
       const folders = entries.filter((entry) => !entry.isFile() && !picked.includes(entry) && !entry.name.startsWith('.git'));
-      if (queue.push(...folders.map(({ name }) => join(current, name))) > MOST_FOLDERS) {
-        problems.push({
-          path: folder,
-          severity: 'error',
-          message: `It has over ${MOST_FOLDERS} folders, so only some were loaded.`,
-        });
-        break;
-      }
+      const room = MOST_ENTRIES - queue.length;
+      if (folders.length > room) excess = 'folders';
+      queue.push(...folders.slice(0, room).map(({ name }) => join(current, name)));
     } catch (error) {
       problems.push(problemAt(current, error));
     }
   }
-  return found;
+  if (excess)
+    problems.push({
+      path: folder,
+      severity: 'error',
+      message: `It has over ${MOST_ENTRIES} ${excess}, so only some were loaded.`,
+    });
+  return found.slice(0, MOST_ENTRIES);
 }
 
 /** Throws, with the reason, for a file that must not or cannot be loaded. */

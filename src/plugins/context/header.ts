@@ -1,6 +1,7 @@
 // The header of a Markdown definition. Real ones are often not valid YAML, so each field is parsed by itself.
-import { stripVTControlCharacters } from 'node:util';
-import { parseDocument } from 'yaml';
+import stripAnsi from 'strip-ansi';
+import { type Document, isScalar, parseDocument, visit } from 'yaml';
+import { isTooDeep, TOO_DEEP } from '../../system/policy/nesting';
 import { Unreadable } from './files';
 
 export interface Field {
@@ -29,6 +30,7 @@ interface Entry {
   lines: string[];
 }
 
+export const MOST_HEADER_CHARS = 50_000;
 const FENCE = /^\s*-{3,}\s*$/;
 /** Copilot often saves a file with the code fence in which it was shown it. */
 const WRAPPED = /^(`{3,})[\w-]*\n(-{3}[^]*)\n\1\s*$/;
@@ -39,14 +41,31 @@ const STRAY_KEY = /^\W*([A-Za-z][\w -]{0,30})["']?\s*[:：=]/;
 /** `maxTurns`, `max-turns` and `Max_Turns` are one key. */
 export const plainKey = (key: string): string => key.toLowerCase().replace(/[-_ ]/g, '');
 
+function repeatsKey(document: Document): boolean {
+  let repeats = false;
+  visit(document, {
+    Map(_key, { items }) {
+      repeats ||= new Set(items.map(({ key }) => (isScalar(key) ? key.value : key))).size < items.length;
+    },
+  });
+  return repeats;
+}
+
 /** Undefined when it is not YAML. Every scalar stays text. */
 function parseYaml(text: string): { value: unknown } | undefined {
+  // The parser's own check of keys takes quadratic time.
+  const document = parseDocument(text, { schema: 'failsafe', logLevel: 'error', uniqueKeys: false });
+  if (document.errors.some(({ code }) => code === 'RESOURCE_EXHAUSTION')) throw new Unreadable(`The header ${TOO_DEEP}.`);
+  if (document.errors.length + document.warnings.length > 0) return undefined;
+  let value: unknown;
   try {
-    const document = parseDocument(text, { schema: 'failsafe', logLevel: 'error' });
-    return document.errors.length + document.warnings.length > 0 ? undefined : { value: document.toJS() };
+    if (repeatsKey(document)) return undefined;
+    value = document.toJS();
   } catch {
     return undefined;
   }
+  if (isTooDeep(value)) throw new Unreadable(`The header ${TOO_DEEP}.`);
+  return { value };
 }
 
 function entriesIn(lines: string[], firstLine: number, { known, limiting }: Vocabulary): Entry[] {
@@ -100,7 +119,7 @@ function limitInBody(body: string[], isLost: (key: string) => boolean): number {
 /** Undefined when the file has no header. Throws `Unreadable`. */
 export function parseHeader(text: string, vocabulary: Vocabulary): Header | undefined {
   // Pasted text brings characters that cannot be seen, and would hide a key.
-  const lines = stripVTControlCharacters(text)
+  const lines = stripAnsi(text)
     .replace(/[\u200B\uFEFF]/g, '')
     .replace(WRAPPED, '\n$2')
     .split('\n');
@@ -116,6 +135,9 @@ export function parseHeader(text: string, vocabulary: Vocabulary): Header | unde
       .replace(/^\t+/, (tabs) => '  '.repeat(tabs.length))
       .replaceAll('\u00A0', ' '),
   );
+
+  if (header.join('\n').length > MOST_HEADER_CHARS)
+    throw new Unreadable(`The header is over ${MOST_HEADER_CHARS} characters. Move the prose below it.`, open + 1);
 
   const fields = new Map<string, Field>();
   for (const entry of entriesIn(header, open + 2, vocabulary)) {

@@ -6,6 +6,8 @@ import { type Place, readSetupFile } from './files';
 
 const MOST_CHARS = 40_000;
 const MOST_IMPORTS = 20;
+/** Some name a file that is missing, or one that is already in. */
+const MOST_MENTIONS = 200;
 /** Claude Code's `@path` imports. Only Markdown: any other file is left for `read`, where the gate sees it. */
 const IMPORT = /(?<=^|\s)@([^\s@`]+\.md)\b/gi;
 const CODE = /```[^]*?```|`[^`\n]*`/g;
@@ -14,10 +16,12 @@ const CODE = /```[^]*?```|`[^`\n]*`/g;
 export async function readInstructions(path: string, within: Place['within'], problems: Problem[]): Promise<string> {
   const own = await readSetupFile(path, within);
   const files = [{ ...own, title: '' }];
+  const mentioned = new Set<string>();
   for (const { text, real } of files) {
     for (const [, target = ''] of text.replace(CODE, '').matchAll(IMPORT)) {
+      if (files.length > MOST_IMPORTS || mentioned.size >= MOST_MENTIONS) break;
       const imported = resolve(dirname(real), target);
-      if (files.length > MOST_IMPORTS || !(await stat(imported).catch(() => undefined))) continue;
+      if (mentioned.size === mentioned.add(imported).size || !(await stat(imported).catch(() => undefined))) continue;
       try {
         const file = await readSetupFile(imported, within);
         if (files.every((each) => each.real !== file.real)) files.push({ ...file, title: `From @${target}:\n` });

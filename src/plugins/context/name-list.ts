@@ -2,6 +2,7 @@
 import { Unreadable } from './files';
 import type { Field } from './header';
 
+const MOST_NAME_CHARS = 1000;
 const COMMENT = /(^|\s)#(\s.*)?$/gm;
 const BULLET = /^[ \t]*[-*+•][ \t]+(?=\S)/gm;
 /** A name with any brackets after it, or a separator. */
@@ -18,6 +19,7 @@ export function wordsIn({ key, value, line }: Field): string[][] {
     .replace(/\ball tools\b/gi, '*');
   const entries: string[][] = [[]];
   for (const [token] of text.matchAll(TOKEN)) {
+    if (token.length > MOST_NAME_CHARS) throw new Unreadable(`A name in "${key}" is over ${MOST_NAME_CHARS} characters.`, line);
     if (/^[()]$|\(.*\(/s.test(token)) throw new Unreadable(`The brackets in "${key}" must pair up, and follow a name.`, line);
     if (/^[,;，、|\n]$/.test(token)) entries.push([]);
     else if (token !== '-') entries.at(-1)?.push(token.replace(/\s+\(/, '('));

@@ -1,11 +1,11 @@
 // Turns an agent definition, in the format of Shoal, Claude Code, Copilot, Codex or opencode, into a role.
-import { parse as parseToml, TomlError } from 'smol-toml';
 import type { PluginContext, Role } from '../../core/plugin';
 import { RESERVED_BACKENDS } from '../../protocol/backend-settings';
 import { oneLine } from '../../protocol/text';
 import type { Definition, SetupFile } from './catalogue';
+import { parseCodex } from './codex-file';
 import { Unreadable } from './files';
-import { type Field, flagOf, type Header, parseHeader, plainKey, strayLimit, type Vocabulary, textOf } from './header';
+import { type Field, flagOf, type Header, parseHeader, strayLimit, type Vocabulary, textOf } from './header';
 import { plainName, roleNameOf } from './names';
 import { namesIn } from './name-list';
 import { RoleRights } from './role-rights';
@@ -39,27 +39,6 @@ function parseMarkdown({ path, text }: SetupFile, vocabulary: Vocabulary): Heade
   if (/\.agent\.md$/i.test(path) && text.trim() && strayLimit(text.split('\n'), vocabulary) < 0)
     return { fields: new Map(), body: text.trim() };
   throw new Unreadable('It must start with a header between "---" lines, with a name and a description.');
-}
-
-function parseCodex(text: string): Header {
-  let table: Record<string, unknown>;
-  try {
-    table = parseToml(text);
-  } catch (error) {
-    if (!(error instanceof TomlError)) throw error;
-    throw new Unreadable(`${error.message.split('\n')[0]}.`, error.line);
-  }
-  const lines = text.split('\n');
-  const lineOf = (key: string): number => Math.max(1, 1 + lines.findIndex((line) => line.replace(/^[\s[]*/, '').startsWith(key)));
-  const fields = new Map(Object.entries(table).map(([key, value]) => [plainKey(key), { key, value, line: lineOf(key) }]));
-  const body = textOf(fields.get('developerinstructions'));
-  if (!body) throw new Unreadable('It needs "developer_instructions", above any [table].');
-  fields.delete('developerinstructions');
-  const holdsMode = (value: unknown): boolean =>
-    typeof value === 'object' && value !== null && ('sandbox_mode' in value || Object.values(value).some(holdsMode));
-  if (!fields.has('sandboxmode') && holdsMode(table))
-    throw new Unreadable('"sandbox_mode" must be above any [table].', lineOf('sandbox_mode'));
-  return { fields, body };
 }
 
 /** The first of the file's choices that is set up here: by its name, without its provider, or as an alias such as `sonnet`. */

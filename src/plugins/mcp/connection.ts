@@ -1,7 +1,5 @@
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
-import { SSEClientTransport } from '@modelcontextprotocol/sdk/client/sse.js';
-import { StreamableHTTPClientTransport, StreamableHTTPError } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
-import type { Transport } from '@modelcontextprotocol/sdk/shared/transport.js';
+import { StreamableHTTPError } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
 import {
   type CallToolResult,
   CallToolResultSchema,
@@ -16,23 +14,27 @@ import { abortable } from '../../core/abort';
 import type { PluginContext } from '../../core/plugin';
 import { clip, messageOf } from '../../protocol/text';
 import type { Definition, ServerConfig } from '../../system/mcp/config';
+import { schemaExcess } from '../../system/policy/nesting';
 import { keyVariables, scrubbedEnv, startProgram } from '../../system/processes';
+import { httpTransport } from './http';
 import { ProgramTransport } from './stdio';
+import type { ServerTransport } from './transport';
 import { resolveDefinition } from './variables';
 
 const START_TIMEOUT_S = 60;
 const SILENCE_TIMEOUT_S = 120;
 const PING_TIMEOUT_S = 5;
 const MOST_PAGES = 50;
+const MOST_LISTED = 2000;
 const TOO_LATE = 'It did not answer in time.';
 
 interface Link {
   client: Client;
-  transport: Transport;
+  transport: ServerTransport;
 }
 
-function explain(error: unknown, transport: Transport | undefined): string {
-  if (transport instanceof ProgramTransport && transport.ending) return transport.ending;
+function explain(error: unknown, transport: ServerTransport | undefined): string {
+  if (transport?.ending) return transport.ending;
   const { code, cause } = error as { code?: unknown; cause?: unknown };
   if (code === 401 || code === 403)
     return `It answered HTTP ${code}. Shoal does not sign in with OAuth: give it a token in "headers".`;
@@ -47,15 +49,19 @@ function isAlive(client: Client): Promise<boolean> {
   return client.ping({ timeout: PING_TIMEOUT_S * 1000 }).then(() => true, isAnswer);
 }
 
-async function listTools(client: Client, signal?: AbortSignal): Promise<Tool[]> {
+async function listTools(client: Client, leaveOut: (why: string) => void, signal?: AbortSignal): Promise<Tool[]> {
   if (!client.getServerCapabilities()?.tools) return [];
   const tools: Tool[] = [];
   let cursor: string | undefined;
-  for (let pages = 0; pages === 0 || (cursor && pages < MOST_PAGES); pages++) {
+  for (let pages = 0; pages === 0 || (cursor && pages < MOST_PAGES && tools.length < MOST_LISTED); pages++) {
     // `client.listTools` compiles every output schema, and one that it cannot compile would cost all the tools.
     const listing = client.request({ method: 'tools/list', params: { cursor } }, ListToolsResultSchema);
     const page = await (signal ? abortable(listing, signal) : listing);
-    tools.push(...page.tools);
+    for (const tool of page.tools.slice(0, MOST_LISTED - tools.length)) {
+      const excess = schemaExcess(tool.inputSchema);
+      if (excess) leaveOut(`The schema of its tool "${clip(tool.name, 64)}" ${excess}.`);
+      else tools.push(tool);
+    }
     cursor = page.nextCursor;
   }
   return tools.filter(({ execution }) => execution?.taskSupport !== 'required');
@@ -119,7 +125,7 @@ export class Connection {
     const timer = setTimeout(() => late.abort(new Error(TOO_LATE)), START_TIMEOUT_S * 1000);
     const signal = AbortSignal.any([this.#closed.signal, late.signal]);
     const client = new Client({ name: 'Shoal', version });
-    let transport: Transport | undefined;
+    let transport: ServerTransport | undefined;
     const connect = async (definition: Definition): Promise<void> => {
       signal.throwIfAborted();
       await abortable(client.connect((transport = await this.#transport(definition))), signal);
@@ -132,14 +138,16 @@ export class Connection {
         await client.close();
         await connect({ ...definition, type: 'sse' });
       });
+      const leaveOut = (why: string): void =>
+        this.plugin.host.warn(`A tool of the MCP server "${this.server.name}" is left out. ${why}`);
       client.setNotificationHandler(ToolListChangedNotificationSchema, async () => {
-        this.tools = await listTools(client);
+        this.tools = await listTools(client, leaveOut);
         this.changed();
       });
-      this.tools = await listTools(client, signal);
+      this.tools = await listTools(client, leaveOut, signal);
       this.failure = undefined;
       client.onclose = () => (this.#link = undefined);
-      return { client, transport: transport as Transport };
+      return { client, transport: transport as ServerTransport };
     } catch (error) {
       this.failure = `The MCP server "${this.server.name}" did not start. ${explain(error, transport)}`;
       await transport?.close();
@@ -150,13 +158,11 @@ export class Connection {
     }
   }
 
-  async #transport({ type, command, args, cwd, env, url = '', headers }: Definition): Promise<Transport> {
-    if (command !== undefined) {
-      const inherited = scrubbedEnv(this.plugin.host.env, keyVariables(this.plugin.settings));
-      const own = Object.fromEntries(Object.entries(env).map(([name, value]) => [name, value ?? undefined]));
-      return new ProgramTransport(await startProgram(command, args, { cwd, env: { ...inherited, ...own } }));
-    }
-    if (!/^https?:\/\//i.test(url) || !URL.canParse(url)) throw new Error('Its "url" must start with http:// or https://.');
-    return new (type === 'sse' ? SSEClientTransport : StreamableHTTPClientTransport)(new URL(url), { requestInit: { headers } });
+  async #transport(definition: Definition): Promise<ServerTransport> {
+    const { command, args, cwd, env } = definition;
+    if (command === undefined) return httpTransport(definition);
+    const inherited = scrubbedEnv(this.plugin.host.env, keyVariables(this.plugin.settings));
+    const own = Object.fromEntries(Object.entries(env).map(([name, value]) => [name, value ?? undefined]));
+    return new ProgramTransport(await startProgram(command, args, { cwd, env: { ...inherited, ...own } }));
   }
 }

@@ -1,35 +1,28 @@
-import { ReadBuffer, serializeMessage } from '@modelcontextprotocol/sdk/shared/stdio.js';
-import type { Transport } from '@modelcontextprotocol/sdk/shared/transport.js';
+import { deserializeMessage, serializeMessage } from '@modelcontextprotocol/sdk/shared/stdio.js';
 import type { JSONRPCMessage } from '@modelcontextprotocol/sdk/types.js';
-import { messageOf, oneLine } from '../../protocol/text';
+import { oneLine } from '../../protocol/text';
 import type { Program } from '../../system/processes';
+import { MOST_MESSAGE_BYTES, type ServerTransport, TOO_LONG } from './transport';
 
 const KEPT_ERROR_CHARS = 600;
 const LEAVE_MS = 300;
+const MOST_STRAY_LINES = 100_000;
 
 /** The SDK's own transport ends only its direct child, and nothing when the host is killed. */
-export class ProgramTransport implements Transport {
-  onclose?: Transport['onclose'];
-  onmessage?: Transport['onmessage'];
-  /** How the server ended, with its last words. */
+export class ProgramTransport implements ServerTransport {
+  onclose?: ServerTransport['onclose'];
+  onmessage?: ServerTransport['onmessage'];
   ending?: string;
   #errors = '';
+  #partial = '';
+  #strays = 0;
 
   constructor(private readonly program: Program) {}
 
   start(): Promise<void> {
     const { stdout, stderr, exited } = this.program;
-    const buffer = new ReadBuffer();
     stderr.setEncoding('utf8').on('data', (text: string) => (this.#errors = (this.#errors + text).slice(-KEPT_ERROR_CHARS)));
-    stdout.on('data', (chunk: Buffer) => {
-      try {
-        buffer.append(chunk);
-        this.#deliver(buffer);
-      } catch (error) {
-        this.ending = `It was ended: ${messageOf(error)}.`;
-        void this.program.kill();
-      }
-    });
+    stdout.setEncoding('utf8').on('data', (text: string) => this.#read(text));
     void exited.then(({ code, signal }) => {
       this.ending ??= `It exited with ${signal ?? `code ${code}`}. ${oneLine(this.#errors, KEPT_ERROR_CHARS)}`.trim();
       this.onclose?.();
@@ -50,15 +43,26 @@ export class ProgramTransport implements Transport {
     await this.program.kill();
   }
 
-  #deliver(buffer: ReadBuffer): void {
-    for (;;) {
-      try {
-        const message = buffer.readMessage();
-        if (!message) return;
-        this.onmessage?.(message);
-      } catch {
-        // Many servers print a banner or a log line among their messages.
-      }
+  #read(text: string): void {
+    if (this.ending) return;
+    const lines = text.split('\n');
+    lines[0] = this.#partial + lines[0];
+    this.#partial = lines.pop() ?? '';
+    for (const line of lines) this.#deliver(line);
+    if (this.#partial.length > MOST_MESSAGE_BYTES) this.ending = TOO_LONG;
+    if (this.#strays > MOST_STRAY_LINES) this.ending = 'It prints text that is not part of its protocol.';
+    if (this.ending) void this.program.kill();
+  }
+
+  #deliver(line: string): void {
+    try {
+      // Many servers print a banner or a log line among their messages.
+      this.#strays++;
+      if (!line.trimStart().startsWith('{')) return;
+      this.onmessage?.(deserializeMessage(line));
+      this.#strays = 0;
+    } catch {
+      // A log line can be JSON too.
     }
   }
 }

@@ -3,6 +3,7 @@ import type { CallToolResult, Tool as ServerTool } from '@modelcontextprotocol/s
 import * as z from 'zod';
 import { defineTool, type Tool, type ToolContext } from '../../core/tool';
 import { clip, inert } from '../../protocol/text';
+import { isTooDeep, TOO_DEEP } from '../../system/policy/nesting';
 import type { Connection } from './connection';
 
 const MOST_NAME_CHARS = 64;
@@ -30,7 +31,10 @@ function textOf({ content, structuredContent }: CallToolResult, { conversation }
     if (part.type !== 'resource') return saved(part.data, part.mimeType);
     return 'text' in part.resource ? part.resource.text : saved(part.resource.blob, part.resource.mimeType);
   });
-  if (structuredContent && !content.some(({ type }) => type === 'text')) parts.push(JSON.stringify(structuredContent));
+  if (structuredContent && !content.some(({ type }) => type === 'text')) {
+    if (isTooDeep(structuredContent)) throw new Error(`The tool ran, but its result ${TOO_DEEP}.`);
+    parts.push(JSON.stringify(structuredContent));
+  }
   return inert(parts.join('\n'));
 }
 

@@ -1,8 +1,7 @@
 import { basename, resolve, sep } from 'node:path';
 import { parseEnv } from 'node:util';
 import type { Host } from '../../core/host';
-import { readText } from '../../system/files/text';
-import { type Definition, type Input, inputSecret, type ServerConfig } from '../../system/mcp/config';
+import { type Definition, type Input, inputSecret, readConfigFile, type ServerConfig } from '../../system/mcp/config';
 import { homeOf } from '../../system/policy/paths';
 
 async function inputValue(host: Host, server: ServerConfig, input: Input): Promise<string> {
@@ -37,6 +36,8 @@ export async function resolveDefinition(host: Host, server: ServerConfig): Promi
   const fill = (_key: string, value: unknown): unknown =>
     typeof value === 'string' ? value.replace(/\$\{([^{}]+)\}/g, valueOf) : value;
   const filled = JSON.parse(JSON.stringify(definition), fill) as Definition;
-  const fromFile = filled.envFile ? (parseEnv(await readText(resolve(root, filled.envFile))) as Record<string, string>) : {};
+  const fromFile = filled.envFile
+    ? (parseEnv(await readConfigFile(resolve(root, filled.envFile))) as Record<string, string>)
+    : {};
   return { ...filled, cwd: resolve(root, filled.cwd ?? '.'), env: { ...fromFile, ...filled.env } };
 }

@@ -1,6 +1,7 @@
 // The MCP servers that a workspace describes, in VS Code's format or in Claude Code's.
 import { stat } from 'node:fs/promises';
-import { findNodeAtLocation, getNodeValue, type JSONPath, type ParseError, parseTree, printParseErrorCode } from 'jsonc-parser';
+import { basename } from 'node:path';
+import type { JSONPath } from 'jsonc-parser';
 import * as z from 'zod';
 import type { Host, Problem } from '../../core/host';
 import type { Settings } from '../../protocol/settings';
@@ -8,13 +9,16 @@ import { messageOf } from '../../protocol/text';
 import { readText } from '../files/text';
 import { homeOf } from '../policy/paths';
 import { type ConfigFile, configFiles } from './files';
+import { parseJsonc } from './jsonc';
 
 const MOST_BYTES = 1_000_000;
+const MOST_SERVERS = 200;
+const MOST_PROBLEMS = 200;
 const TRANSPORTS = ['stdio', 'http', 'streamable-http', 'streamablehttp', 'sse'] as const;
-const IGNORED: Record<string, string> = {
-  oauth: 'Shoal does not sign in with OAuth. Give the server a token in "headers".',
-  sandboxEnabled: 'Shoal does not sandbox MCP servers.',
-};
+const IGNORED = new Map([
+  ['oauth', 'Shoal does not sign in with OAuth. Give the server a token in "headers".'],
+  ['sandboxEnabled', 'Shoal does not sandbox MCP servers.'],
+]);
 
 const scalar = z.union([z.string(), z.number(), z.boolean()], 'Give a string').transform(String);
 const filled = z.string().trim().min(1);
@@ -58,27 +62,27 @@ export interface ServerConfig {
 const isTable = (value: unknown): value is Record<string, unknown> =>
   typeof value === 'object' && value !== null && !Array.isArray(value);
 
-function inputsOf(definition: Definition, declared: unknown): Input[] {
-  const known = (Array.isArray(declared) ? declared : []).flatMap((each) => inputSchema.safeParse(each).data ?? []);
+function inputsOf(definition: Definition, declared = new Map<string, Input>()): Input[] {
   const ids = new Set(JSON.stringify(definition).match(/(?<=\$\{input:)[^{}]+(?=\})/g));
-  return [...ids].map((id) => known.find((input) => input.id === id) ?? { id });
+  return [...ids].map((id) => declared.get(id) ?? { id });
+}
+
+function declaredInputs(written: unknown): Map<string, Input> {
+  const inputs = (Array.isArray(written) ? written : []).flatMap((each) => inputSchema.safeParse(each).data ?? []);
+  return new Map(inputs.reverse().map((input) => [input.id, input]));
 }
 
 function serversIn(text: string, file: ConfigFile, report: (problem: Omit<Problem, 'path'>) => void): ServerConfig[] {
-  const errors: ParseError[] = [];
-  const tree = parseTree(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
-  const lineAt = (offset: number): number => text.slice(0, offset).split('\n').length;
-  if (errors[0]) {
-    const message = `This is not valid JSON (${printParseErrorCode(errors[0].error)}), so none of its MCP servers is used.`;
-    report({ line: lineAt(errors[0].offset), severity: 'error', message });
+  const { json, error, lineOf } = parseJsonc(text);
+  if (error) {
+    const message = `This is not valid JSON (${error.code}), so none of its MCP servers is used.`;
+    report({ line: error.line, severity: 'error', message });
   }
-  if (errors[0] || !tree) return [];
-  const lineOf = (...path: JSONPath): number => {
-    const node = findNodeAtLocation(tree, path);
-    return node ? lineAt(node.offset) : lineOf(...path.slice(0, -1));
+  let noted = 0;
+  const note = (path: JSONPath, severity: Problem['severity'], message: string): void => {
+    if (noted++ < MOST_PROBLEMS) report({ line: lineOf(path), severity, message });
   };
 
-  const json: unknown = getNodeValue(tree);
   const top = isTable(json) ? json : { json };
   const tables = Object.entries(top).flatMap(([key, table]) =>
     /^(mcp)?servers$/i.test(key) && isTable(table) ? [{ key, table }] : [],
@@ -86,27 +90,32 @@ function serversIn(text: string, file: ConfigFile, report: (problem: Omit<Proble
   if (tables.length === 0 && Object.keys(top).some((key) => key !== 'inputs')) {
     report({ line: 1, severity: 'error', message: 'List MCP servers by name in an object under "servers" or "mcpServers".' });
   }
-  return tables.flatMap(({ key, table }) =>
-    Object.entries(table).flatMap(([name, written]): ServerConfig[] => {
-      const fields = isTable(written) ? written : {};
-      if (fields.disabled === true || fields.enabled === false) return [];
-      const { data: definition, error } = definitionSchema.safeParse(written);
-      for (const { path, message } of error?.issues ?? []) {
-        const line = lineOf(key, name, ...(path as JSONPath));
-        report({
-          line,
-          severity: 'error',
-          message: `MCP server "${name}" is skipped. ${path.length ? `${path.join('.')}: ` : ''}${message}.`,
-        });
-      }
-      for (const field of Object.keys(fields).filter((each) => fields[each] && !(each in definitionSchema.shape))) {
-        const message = `MCP server "${name}": "${field}" is ignored. ${IGNORED[field] ?? ''}`.trim();
-        report({ line: lineOf(key, name, field), severity: field in IGNORED ? 'warning' : 'info', message });
-      }
-      const source = { path: file.path, line: lineOf(key, name) };
-      return definition ? [{ name, root: file.root, source, definition, inputs: inputsOf(definition, top.inputs) }] : [];
-    }),
-  );
+  const listed = tables.flatMap(({ key, table }) => Object.entries(table).map(([name, written]) => ({ key, name, written })));
+  if (listed.length > MOST_SERVERS) throw new Error(`It lists over ${MOST_SERVERS} servers.`);
+  const declared = declaredInputs(top.inputs);
+  return listed.flatMap(({ key, name, written }): ServerConfig[] => {
+    const fields = isTable(written) ? written : {};
+    if (fields.disabled === true || fields.enabled === false) return [];
+    const { data: definition, error } = definitionSchema.safeParse(written);
+    for (const { path, message } of error?.issues ?? []) {
+      const where = path.length ? `${path.join('.')}: ` : '';
+      note([key, name, ...(path as JSONPath)], 'error', `MCP server "${name}" is skipped. ${where}${message}.`);
+    }
+    for (const field of Object.keys(fields).filter((each) => fields[each] && !(each in definitionSchema.shape))) {
+      const why = IGNORED.get(field);
+      note([key, name, field], why ? 'warning' : 'info', `MCP server "${name}": "${field}" is ignored.${why ? ` ${why}` : ''}`);
+    }
+    if (!definition) return [];
+    const source = { path: file.path, line: lineOf([key, name]) };
+    return [{ name, root: file.root, source, definition, inputs: inputsOf(definition, declared) }];
+  });
+}
+
+/** A file that lists servers, or one that a server takes its variables from. */
+export async function readConfigFile(path: string): Promise<string> {
+  const stats = await stat(path);
+  if (!stats.isFile() || stats.size > MOST_BYTES) throw new Error(`${basename(path)} must be a file of at most 1 MB.`);
+  return readText(path);
 }
 
 export async function readServers(
@@ -115,15 +124,13 @@ export async function readServers(
 ): Promise<{ servers: ServerConfig[]; problems: Problem[] }> {
   const servers = new Map<string, ServerConfig>();
   for (const [name, definition] of Object.entries(mcpServers)) {
-    servers.set(name, { name, root: host.roots[0] ?? homeOf(host), definition, inputs: inputsOf(definition, []) });
+    servers.set(name, { name, root: host.roots[0] ?? homeOf(host), definition, inputs: inputsOf(definition) });
   }
   const problems: Problem[] = [];
   for (const file of configFiles(host)) {
     const report = (problem: Omit<Problem, 'path'>): void => void problems.push({ path: file.path, ...problem });
     try {
-      const stats = await stat(file.path);
-      if (!stats.isFile() || stats.size > MOST_BYTES) throw new Error('It must be a file of at most 1 MB.');
-      for (const server of serversIn(await readText(file.path), file, report)) {
+      for (const server of serversIn(await readConfigFile(file.path), file, report)) {
         const earlier = servers.get(server.name);
         if (!earlier) servers.set(server.name, server);
         else

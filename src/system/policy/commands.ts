@@ -10,6 +10,8 @@ import { hasRule, type Rule } from './rules';
 type Command = Extract<Access, { kind: 'command' }>;
 type Level = NonNullable<Command['escalate']>;
 
+/** Linux passes no longer argument to a program. */
+const MOST_COMMAND_BYTES = 128 * 1024 - 1;
 const NETWORK = { key: 'network', label: 'Use the network in the sandbox' };
 const TITLES = { network: 'run a command with network access', full: 'run a command outside the sandbox' };
 /** The parser is for bash. These characters mean the same to PowerShell. */
@@ -50,6 +52,8 @@ async function decideConfinement(ctx: AgentContext, { command, escalate, reason 
 }
 
 export async function decideCommand(ctx: AgentContext, access: Command): Promise<Decision> {
+  if (Buffer.byteLength(access.command) > MOST_COMMAND_BYTES)
+    return deny('The command is over 128 KB. Put the text in a file with the write tool, and name the file.');
   const decision = await decideConfinement(ctx, access);
   if (decision.verdict === 'deny' || (decision.verdict === 'allow' && ctx.rights.preset === 'read-only')) return decision;
   const warning = await discardWarning(ctx, access.command);

@@ -92,6 +92,13 @@ describe('headers as people write them', () => {
   });
 });
 
+test.each([
+  ['a long header', file(`description: ${'x'.repeat(50_000)}`), 'a.md', 'over 50000 characters'],
+  ['a deep header', file(`permission: ${'{a: '.repeat(70)}deny${'}'.repeat(70)}`), 'a.md', 'over 64 levels'],
+  ['a long name', file(`tools: ${'read/'.repeat(300)}`), 'a.md', 'over 1000 characters'],
+  ['deep TOML', `developer_instructions = "Body"\n${'a.'.repeat(70)}a = 1`, 'a.toml', 'over 64 levels'],
+])('%s is refused', (_, text, path, cause) => expect(() => parse(text, path)).toThrow(cause));
+
 describe('rights', () => {
   test.each([
     ['.claude', '', { tools: undefined, deniedTools: undefined, ceiling: undefined }],
@@ -194,13 +201,18 @@ describe('fuzzing', () => {
   }
 
   test('whatever surrounds a limit, the role keeps it or is not loaded', () => {
+    let loaded = 0;
     fc.assert(
       fc.property(text, text, text, (name, before, after) => {
         const role = attempt(file(`name: ${name}\ndescription: ${before}\ntools: Read\npermissionMode: plan\ncolor: ${after}`));
-        if (role) expect(role).toMatchObject({ tools: ['read'], ceiling: 'read-only' });
+        if (!role) return;
+        loaded++;
+        expect(role).toMatchObject({ tools: ['read'], ceiling: 'read-only' });
       }),
       runs,
     );
+    // Refusing every file would pass too.
+    expect(loaded).toBeGreaterThan(runs.numRuns / 4);
   });
 
   test('a damaged list never allows more', () => {

@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { runCli, startCli } from '../../support/cli';
 import { useHarness, useWorld, type SetupOptions } from '../../support/harness';
 import { call, fail, gate, silence, type Script } from '../../support/model';
@@ -21,6 +21,15 @@ async function useWorkflow(script: string, child: Script = echo, { input, ...opt
   );
   const run = async () => (await world.conversation.run('Go')).text;
   return { ...world, run, state: world.conversation.state };
+}
+
+/** Takes over the clock that times a script, which ticks four times a second whenever the script runs. */
+function useScriptClock(start: (tick: () => void, every: typeof setInterval) => ReturnType<typeof setInterval>) {
+  const real = setInterval;
+  const spy = vi
+    .spyOn(globalThis, 'setInterval')
+    .mockImplementation((tick, ms) => (ms === 250 ? start(tick, real) : real(tick, ms)));
+  onTestFinished(() => spy.mockRestore());
 }
 
 const resultOf = async (...args: Parameters<typeof useWorkflow>) => (await useWorkflow(...args)).run();
@@ -176,19 +185,24 @@ describe('the script', () => {
   });
 
   test('may work for more than 5 s in all, between pauses', async () => {
-    const result = await resultOf(
-      `const realTime = () => +new Date.prototype.constructor();
-       for (const n of [1, 2, 3]) { for (const end = realTime() + 1900; realTime() < end; ); await agent('[[c]]' + n); } return 'ok'`,
-    );
-    expect(result).toMatch(/^ok\n/);
+    let ticks = 0;
+    useScriptClock((tick, every) => {
+      for (let k = 0; k < 16; k++, ticks++) queueMicrotask(tick);
+      return every(() => undefined, 1000);
+    });
+    expect(await resultOf(`for (const n of [1, 2, 3]) await agent('[[c]]' + n); return 'ok'`)).toMatch(/^ok\n/);
+    expect(ticks).toBe(64);
+  });
+
+  test.each(['while (true) {}', 'for (;;) try { log("x"); await null } catch {}'])('%j is ended', async (script) => {
+    useScriptClock((tick, every) => every(tick, 15));
+    expect(await resultOf(script)).toMatch(/^Error: The script failed. It ran for 5 s without waiting/);
   });
 
   test.each([
     ['const a = 1;\nconst b = ;', /SyntaxError: .*\(line 2\)/],
     ['\n\nnull.x', /TypeError: .*\(line 3\)/],
     ['throw "plain"', /The script failed. plain/],
-    ['while (true) {}', /5 s without waiting/],
-    ['for (;;) try { log("x"); await null } catch {}', /5 s without waiting/],
     ['const all = []; for (;;) try { all.push(new Uint8Array(1e7)) } catch {}', /more than 128 MB/],
     ['const f = () => f() + 1; f()', /stack/],
     ['JSON.parse("[".repeat(1e6))', /stack/],
@@ -196,6 +210,8 @@ describe('the script', () => {
     ['await new Promise(() => {})', /nothing will settle/],
     ['return { a: [() => 1] }', /not JSON: "0" is Function/],
     ['return { n: 0 / 0 }', /not JSON: "n" is NaN/],
+    ['let a = []; for (let k = 0; k < 64; k++) a = [a]; return a', /result is nested over 64 levels/],
+    ['return agent("x", { schema: { title: "x".repeat(2e5) } })', /schema is over 200000 characters.*\(line 1\)/],
     ['return new Map()', /not JSON: it is Map/],
     ['return { p: Promise.resolve() }', /"p" is Promise, so await it/],
     ['const a = {}; a.a = a; return a', /not JSON: circular/],

@@ -2,6 +2,7 @@ import { parentPort, workerData } from 'node:worker_threads';
 import { decodeBuffer } from 'encoding-sniffer';
 import Turndown from 'turndown';
 import { inert } from '../../../protocol/text';
+import { isIntricate, withoutTags } from './intricate';
 
 export interface Page {
   url: string;
@@ -23,6 +24,7 @@ function tableRow(content: string, row: HTMLElement): string {
 }
 
 function fromHtml(html: string, base: string): string {
+  if (isIntricate(html)) return withoutTags(html);
   const turndown = new Turndown({ headingStyle: 'atx', codeBlockStyle: 'fenced', bulletListMarker: '-' });
   // A model reads it, to whom `snake\_case` is only misleading.
   turndown.escape = (text) => text;

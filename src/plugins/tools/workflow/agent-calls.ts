@@ -6,6 +6,7 @@ import type { Journal } from '../../../core/journal';
 import type { ToolContext } from '../../../core/tool';
 import type { Ended } from '../../../protocol/events';
 import { messageOf } from '../../../protocol/text';
+import { schemaExcess } from '../../../system/policy/nesting';
 import type { AgentCall, Reply } from './messages';
 
 export const MOST_AGENTS = 1000;
@@ -49,6 +50,8 @@ export class AgentCalls {
 
   add(id: number, call: AgentCall): void {
     if (++this.#added > MOST_AGENTS) throw new Error(`It asked for more than ${MOST_AGENTS} agents. Give each more to do.`);
+    const excess = call.schema && schemaExcess(call.schema);
+    if (excess) return this.#push(0, { id, refusal: `The schema ${excess}.` });
     const identity = identityOf(call);
     const known = this.journal.claim(identity);
     const settle = (ended: Ended): void => this.#push(ended.seq, { id, value: valueOf(ended), at: ended.at });

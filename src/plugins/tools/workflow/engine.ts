@@ -32,6 +32,11 @@ const effects: z.ZodType<Effect[]> = z.array(
   ]),
 );
 
+/** Parsing can overflow the thread's stack before the engine's own. */
+function explained(error: Error): Error {
+  return error instanceof RangeError ? new Error('It nests or recurses too deeply: stack overflow.') : error;
+}
+
 /** One script in its own thread. It runs only within `begin` and `reply`, which return what it did before it had to wait. */
 export class Engine {
   readonly #worker: Worker;
@@ -43,7 +48,7 @@ export class Engine {
   ) {
     this.#worker = new Worker(assetPath('workflow.worker.js'), { workerData: setup, env: {}, execArgv: [] })
       .on('message', (json: string) => this.#listener?.resolve(json))
-      .on('error', (error) => this.#listener?.reject(error));
+      .on('error', (error) => this.#listener?.reject(explained(error)));
   }
 
   async begin(): Promise<Effect[]> {

@@ -6,6 +6,8 @@ export interface Setup {
   /** When the call was made. It sets the clock and seeds Math.random, so that a resumed script asks for the same agents. */
   at: number;
   mostAgents: number;
+  /** Of a value that leaves the script. */
+  mostLevels: number;
 }
 
 /** How the `agent()` call with this number ended: with a value, or because its child could not start. */

@@ -1,6 +1,7 @@
 import { Journal } from '../../../core/journal';
 import type { ToolContext, ToolResult } from '../../../core/tool';
 import { messageOf, oneLine, plural } from '../../../protocol/text';
+import { isTooDeep, MOST_LEVELS, TOO_DEEP } from '../../../system/policy/nesting';
 import { AgentCalls, MOST_AGENTS } from './agent-calls';
 import { Engine } from './engine';
 import type { WorkflowInput } from './index';
@@ -29,12 +30,14 @@ function endingOf(json: string | undefined, { answered, unanswered }: AgentCalls
 }
 
 /** Runs the script from its start, also after a crash: the journal then answers the calls that it has seen before. */
-export async function runWorkflow({ script, meta, args }: WorkflowInput, ctx: ToolContext): Promise<ToolResult> {
+export async function runWorkflow({ script, meta, args: given }: WorkflowInput, ctx: ToolContext): Promise<ToolResult> {
+  const args = unquoted(given, script);
+  if (isTooDeep(args)) throw new Error(`args ${TOO_DEEP}.`);
   const journal = new Journal(ctx);
   const name = oneLine(meta.name, MOST_TITLE_CHARS) || 'workflow';
   ctx.progress({ kind: 'workflow', name, description: oneLine(meta.description ?? '', 300), script });
   const { at } = ctx.conversation.log.read(ctx.call);
-  const engine = new Engine({ script, args: unquoted(args, script), at, mostAgents: MOST_AGENTS }, ctx.signal);
+  const engine = new Engine({ script, args, at, mostAgents: MOST_AGENTS, mostLevels: MOST_LEVELS }, ctx.signal);
   const dropped: string[] = [];
   const ending = await drive(engine, new AgentCalls(ctx, journal), ctx, dropped).catch((error: unknown): Ending => ({
     status: ctx.signal.aborted ? 'stopped' : 'failed',

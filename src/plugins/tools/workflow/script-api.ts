@@ -18,7 +18,7 @@ export function installApi(setup: string): ScriptControls {
   const MOST_PROMPT_CHARS = 1_000_000;
   const MOST_NOTE_CHARS = 1000;
   const OPTIONS = ['label', 'phase', 'schema', 'model', 'agent', 'isolation'];
-  const { args, at, mostAgents } = JSON.parse(setup) as Setup;
+  const { args, at, mostAgents, mostLevels } = JSON.parse(setup) as Setup;
   const effects: Effect[] = [];
   const waiting = new Map<number, (reply: Reply) => void>();
   const notesLeft = { phase: 1000, log: 2000, dropped: 2000 };
@@ -57,7 +57,11 @@ export function installApi(setup: string): ScriptControls {
 
   /** JSON.stringify alone would turn these into null or {} without a word. */
   function toJson(value: unknown, what: string): string | undefined {
-    function check(key: string, each: unknown): unknown {
+    const holders: unknown[] = [];
+    function check(this: unknown, key: string, each: unknown): unknown {
+      holders.length = holders.indexOf(this) + 1;
+      if (typeof each === 'object' && each !== null && holders.push(each) > mostLevels)
+        throw new UsageError(`${what} is nested over ${mostLevels} levels deep.`);
       const kind = typeof each === 'number' && !Number.isFinite(each) ? each : {}.toString.call(each).slice(8, -1);
       if (['Object', 'Array', 'String', 'Number', 'Boolean', 'Null', 'Undefined'].includes(String(kind))) return each;
       throw new Error(`${key ? `"${key}"` : 'it'} is ${kind}${kind === 'Promise' ? ', so await it first' : ''}`);
@@ -65,6 +69,7 @@ export function installApi(setup: string): ScriptControls {
     try {
       return JSON.stringify(value, check);
     } catch (error) {
+      if (error instanceof UsageError) throw error;
       throw new UsageError(`${what} is not JSON: ${(error as Error).message}.`);
     }
   }

@@ -1,0 +1,44 @@
+// JSON with comments, and the lines that its values are on.
+import {
+  findNodeAtLocation,
+  getNodeValue,
+  type JSONPath,
+  type ParseError,
+  parseTree,
+  printParseErrorCode,
+  visit,
+} from 'jsonc-parser';
+import { MOST_LEVELS, TOO_DEEP } from '../policy/nesting';
+
+interface Parsed {
+  /** An empty object when there is an error. */
+  json: unknown;
+  error?: { code: string; line: number };
+  /** Of a value, or of the nearest one around it. */
+  lineOf(path: JSONPath): number;
+}
+
+/** The parser recurses, so it has to be stopped on its way down. */
+function refuseDeep(text: string): void {
+  let depth = 0;
+  const enter = (): void => {
+    if (++depth > MOST_LEVELS) throw new Error(`It ${TOO_DEEP}.`);
+  };
+  const leave = (): void => void depth--;
+  visit(text, { onObjectBegin: enter, onArrayBegin: enter, onObjectEnd: leave, onArrayEnd: leave });
+}
+
+export function parseJsonc(text: string): Parsed {
+  refuseDeep(text);
+  const errors: ParseError[] = [];
+  const tree = parseTree(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
+  const lines = new Uint32Array(text.length + 1);
+  for (let at = 0, line = 1; at <= text.length; at++) lines[at] = text[at] === '\n' ? line++ : line;
+  const lineOf = (path: JSONPath): number => {
+    const node = tree && findNodeAtLocation(tree, path);
+    return node || path.length === 0 ? (lines[node?.offset ?? 0] ?? 1) : lineOf(path.slice(0, -1));
+  };
+  const [first] = errors;
+  const error = first && { code: printParseErrorCode(first.error), line: lines[first.offset] ?? 1 };
+  return { json: tree && !error ? getNodeValue(tree) : {}, error, lineOf };
+}
