@@ -28,13 +28,30 @@ test.each([
   ['utf-16le', true, 'café 你好'],
   ['utf-16be', true, 'café 你好'],
   ['utf-16le', false, 'plain words in a wide encoding'],
-  ['gbk', false, '// 你好'],
+  ['utf-32be', true, 'café 你好'],
   ['shift_jis', false, 'こんにちは世界'],
-  ['windows-1252', false, 'naïve “quoted” €5'],
+  ['big5', false, '這是一個測試文件，用來檢查編碼是否正確。'],
+  ['koi8-r', false, '// Привет, мир. Это файл с настройками программы.'],
   ['windows-1251', false, '// Привет, мир. Это файл с настройками программы.'],
 ])('reads %s (BOM: %s)', async (encoding, addBOM, line) => {
   const { one } = await useAgents({ files: { 'a.txt': iconv.encode(`${line}\r\nend\r\n`, encoding, { addBOM }) } });
   expect(await one(read('a.txt'))).toBe(`1\t${line}\n2\tend`);
+});
+
+test.each([
+  ['GB18030', '// 你好'],
+  ['Windows-1252', 'naïve “quoted” €5'],
+])('reads a few words of %s after much ASCII, and says that it is a guess', async (encoding, line) => {
+  const { lead } = await useAgents({ files: { 'a.txt': iconv.encode(`${numbered(30_000)}${line}\nend\n`, encoding) } });
+  const [plain, guessed] = await lead([read('a.txt', { offset: 30_002 }), read('a.txt', { offset: 30_001 })]);
+  expect(plain).toBe('30002\tend');
+  expect(guessed).toContain(`30001\t${line}\n30002\tend\n[Not valid UTF-8. Shown as ${encoding}, a guess`);
+});
+
+test.each(['café', '这是一个测试文件'])('a stray byte in UTF-8 is marked, and leaves %s as it is', async (word) => {
+  const bytes = Buffer.concat([Buffer.from('it'), Buffer.of(0x92), Buffer.from(`s\n${word}\n`)]);
+  const { one } = await useAgents({ files: { 'a.txt': bytes } });
+  expect(await one(read('a.txt'))).toBe(`1\tit\uFFFDs\n2\t${word}\n[\uFFFD stands where bytes are not valid utf-8.]`);
 });
 
 test('says what to do about a missing file, a folder, a binary file and a bad range', async () => {

@@ -43,7 +43,7 @@ describe('edit', () => {
             );
           const [old, now] = [`<first\n${words[0]}>\n`, `<$& ${words[1]}\nadded\n${words[0]}>\n`];
           writeFileSync(path('a.txt'), file(old));
-          expect(await one(edit('a.txt', old, now))).toBe('Edited a.txt.');
+          expect(await one(edit('a.txt', old, now))).toMatch(/^Edited a.txt./);
           expect(readFileSync(path('a.txt'))).toEqual(file(now));
         },
       ),
@@ -78,7 +78,7 @@ describe('edit', () => {
     const source = 'function f() {\n\treturn 1;\n}\nf();\nf();\n';
     const files = { 'a.js': source, 'old.txt': iconv.encode('café crème\n', 'windows-1252'), 'locked.txt': 'a' };
     const { lead, text, path, eventsOf } = await useAgents({
-      files: { ...files, 'broken.txt': Buffer.from('efbbbf61ff0a', 'hex') },
+      files: { ...files, 'broken.txt': Buffer.from('fffe61000a', 'hex') },
     });
     chmodSync(path('locked.txt'), 0o444);
     expect(
@@ -102,12 +102,27 @@ describe('edit', () => {
         'are the same',
         'does not exist',
         'lacks a character',
-        'not valid utf-8',
+        'not valid UTF-16LE',
         'read-only',
       ].map((words) => expect.stringContaining(words)),
     );
     expect(text('a.js')).toBe(source);
     expect(eventsOf('change')).toEqual([]);
+  });
+
+  test('keeps a stray byte in UTF-8, and refuses to match it', async () => {
+    const file = (word: string) => Buffer.concat([Buffer.from('it'), Buffer.of(0x92), Buffer.from(`s\r\n${word}\r\n`)]);
+    const { lead, path } = await useAgents({ files: { 'a.txt': file('你好') } });
+    expect(await lead(edit('a.txt', '你好\n', '你们\né\n'), edit('a.txt', 'it\uFFFDs', 'its'))).toEqual([
+      'Edited a.txt.',
+      expect.stringMatching(/^Error: .*not valid UTF-8/),
+    ]);
+    expect(readFileSync(path('a.txt'))).toEqual(file('你们\r\né'));
+  });
+
+  test('says so when it had to guess the encoding', async () => {
+    const { one } = await useAgents({ files: { 'a.txt': iconv.encode('café crème\n', 'windows-1252') } });
+    expect(await one(edit('a.txt', 'café', 'thé'))).toMatch(/not valid UTF-8, and is saved as Windows-1252, a guess/);
   });
 
   test('says so when lines end in a lone CR', async () => {

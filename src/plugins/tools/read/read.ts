@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import { createReadStream, readFileSync, statSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { buffer } from 'node:stream/consumers';
@@ -8,7 +9,7 @@ import { isInside, shownPath } from '../../../system/files/paths';
 import { pinned } from '../../../system/files/pinned';
 import { binary, missing, requireFile } from '../../../system/files/problems';
 import { noteSeen, stampOf, versionOf } from '../../../system/files/seen';
-import { decode } from '../../../system/files/text';
+import { decode, type Decoded } from '../../../system/files/text';
 import { judgedLocation } from '../../../system/policy/paths';
 import { page, type Range } from './page';
 
@@ -16,7 +17,7 @@ import { page, type Range } from './page';
 const MOST_SYNC_BYTES = 128 * 1024;
 const MOST_WHOLE_BYTES = 4 * 1024 * 1024;
 const CHUNK_BYTES = 256 * 1024;
-const FOOTER_CHARS = 150;
+const FOOTER_CHARS = 300;
 
 async function* stream(path: string, encoding: string, signal: AbortSignal): AsyncIterable<string> {
   const { default: iconv } = await import('iconv-lite');
@@ -25,11 +26,19 @@ async function* stream(path: string, encoding: string, signal: AbortSignal): Asy
   yield decoder.end() ?? '';
 }
 
-async function encodingOf(path: string): Promise<string | undefined> {
+async function decodeHead(path: string): Promise<Decoded | undefined> {
   const head = await buffer(createReadStream(path, { end: CHUNK_BYTES - 1 }));
   // Half a character at the cut would make UTF-8 look like something else.
   const whole = head.findLastIndex((byte, k) => k % 4 === 0 && (byte & 0xc0) !== 0x80);
-  return (await decode(head.subarray(0, whole > 0 ? whole : head.length)))?.encoding;
+  return decode(head.subarray(0, whole > 0 ? whole : head.length));
+}
+
+/** Says so where the page may not show what the file's author wrote. `sound` files have no invalid byte. */
+function withDoubts(lines: string, { encoding, unsure }: Decoded, sound: boolean): string {
+  if (unsure && /\P{ASCII}/u.test(lines))
+    return `${lines}\n[Not valid UTF-8. Shown as ${encoding}, a guess: if that looks wrong, convert the file with iconv.]`;
+  if (sound || !lines.includes('\uFFFD')) return lines;
+  return `${lines}\n[\uFFFD stands where bytes are not valid ${encoding}.]`;
 }
 
 export async function read(ctx: AgentContext, path: string, range: Range): Promise<string> {
@@ -49,17 +58,19 @@ async function readFrom(ctx: AgentContext, path: string, source: string, range: 
   // A command's output is shown whatever bytes it printed.
   if (isInside(rights.outputs, path)) return page(stream(source, 'utf-8', signal), range, room);
 
-  let text = host.editor?.unsavedText(path);
-  if (text === undefined && stats.size > MOST_WHOLE_BYTES) {
-    const encoding = await encodingOf(source);
-    if (!encoding) throw binary(shown);
-    const lines = await page(stream(source, encoding, signal), range, room);
+  const unsaved = host.editor?.unsavedText(path);
+  if (unsaved === undefined && stats.size > MOST_WHOLE_BYTES) {
+    const head = await decodeHead(source);
+    if (!head) throw binary(shown);
+    const lines = await page(stream(source, head.encoding, signal), range, room);
     noteSeen(ctx, path, stampOf(stats));
-    return lines;
+    return withDoubts(lines, head, false);
   }
-  text ??= (await decode(stats.size > MOST_SYNC_BYTES ? await readFile(source) : readFileSync(source)))?.text;
-  if (text === undefined) throw binary(shown);
-  const lines = await page([text], range, room);
-  noteSeen(ctx, path, versionOf(text));
-  return lines;
+  const onDisk = (): Buffer | Promise<Buffer> => (stats.size > MOST_SYNC_BYTES ? readFile(source) : readFileSync(source));
+  const bytes = unsaved === undefined ? await onDisk() : Buffer.from(unsaved);
+  const decoded = await decode(bytes);
+  if (!decoded) throw binary(shown);
+  const lines = await page([decoded.text], range, room);
+  noteSeen(ctx, path, versionOf(decoded.text));
+  return withDoubts(lines, decoded, isUtf8(bytes));
 }

@@ -12,7 +12,7 @@ import { binary, missing, requireFile } from '../../../system/files/problems';
 import { noteSeen, versionOf } from '../../../system/files/seen';
 import { decode, type Decoded, encode, plainText } from '../../../system/files/text';
 import { commit } from './commit';
-import { replace, type Replacement } from './replace';
+import { replace, replaceBytes, type Replacement } from './replace';
 import { changedSince, type Knowledge, knowledgeOf } from './stale';
 
 interface Existing extends Decoded {
@@ -20,8 +20,17 @@ interface Existing extends Decoded {
   knowledge: Knowledge;
 }
 
-/** Gives the file's next text, and what to tell the model. With `known`, the model knows all of that text. */
-type Plan = (old: Existing | undefined, shown: string) => Promise<{ text: string; said: string; known: boolean }>;
+interface Planned {
+  text: string;
+  /** Where encoding the text would not give them. */
+  bytes?: Buffer;
+  /** What to tell the model. */
+  said: string;
+  /** The model knows all of the text. */
+  known: boolean;
+}
+
+type Plan = (old: Existing | undefined, shown: string) => Promise<Planned>;
 
 const LISTED_ERRORS = 10;
 
@@ -50,9 +59,9 @@ async function changeText(ctx: ToolContext, filePath: string, plan: Plan): Promi
     const old = await existing(ctx, path, file, shown);
     // Decoding, replacing and encoding a large file each take a while, and the extension host is shared.
     await breathe();
-    const { text, said, known } = await plan(old, shown);
+    const { text, bytes: exact, said, known } = await plan(old, shown);
     await breathe();
-    const bytes = await encode({ ...(old ?? plainText('')), text });
+    const bytes = exact ?? (await encode({ ...(old ?? plainText('')), text }));
     if (!bytes)
       throw new Error(
         `${shown} is in ${old?.encoding}, which lacks a character of the new text. Use an escape or another character.`,
@@ -60,7 +69,8 @@ async function changeText(ctx: ToolContext, filePath: string, plan: Plan): Promi
     if (bytes.length > MOST_FILE_BYTES) throw new Error(`${shown} would be over 64 MB. Use a command.`);
     if (old?.bytes.equals(bytes) && !file.unsaved) return { result: { text: `${shown} already has this content.` } };
     const newErrors = host.editor?.watchErrors(real);
-    const result = await commit(ctx, [{ file, next: { bytes, mode: file.content?.mode } }], said);
+    const doubt = old?.unsure ? ` It was not valid UTF-8, and is saved as ${old.encoding}, a guess.` : '';
+    const result = await commit(ctx, [{ file, next: { bytes, mode: file.content?.mode } }], said + doubt);
     if (known) noteSeen(ctx, path, versionOf(text.replace(/^\uFEFF/, '').toWellFormed()));
     return { result, newErrors };
   });
@@ -92,7 +102,7 @@ export function write(ctx: ToolContext, { file_path, content }: { file_path: str
 export function edit(ctx: ToolContext, input: Replacement & { file_path: string }): Promise<ToolResult> {
   return changeText(ctx, input.file_path, async (old, shown) => {
     if (!old) throw missing(shown);
-    if (!(old.encoding === 'utf-8' ? isUtf8(old.bytes) : (await encode(old))?.equals(old.bytes)))
+    if (old.encoding !== 'utf-8' && !(await encode(old))?.equals(old.bytes))
       throw new Error(
         `${shown} has bytes that are not valid ${old.encoding}, which an edit would change. Use a command, or repair it first.`,
       );
@@ -102,7 +112,8 @@ export function edit(ctx: ToolContext, input: Replacement & { file_path: string 
     try {
       const { text, count } = replace(old.text, input, shown);
       const said = `Edited ${shown}${count > 1 ? ` in ${count} places` : ''}.${stale ? ` ${stale} Those changes are kept.` : ''}`;
-      return { text, said, known: old.knowledge.kind === 'current' };
+      const bytes = old.encoding === 'utf-8' && !isUtf8(old.bytes) ? replaceBytes(old.bytes, input, shown) : undefined;
+      return { text, bytes, said, known: old.knowledge.kind === 'current' };
     } catch (error) {
       throw stale ? new Error(`${stale} ${messageOf(error)}`) : error;
     }

@@ -83,3 +83,14 @@ export function replace(
   });
   return { text: applyEdits(text, edits), count: found.length };
 }
+
+/** The same in UTF-8 that has invalid bytes, which decoding would lose. */
+export function replaceBytes(bytes: Buffer, { old_string, new_string, replace_all }: Replacement, shown: string): Buffer {
+  if (old_string.includes('\uFFFD'))
+    throw new Error(
+      `\uFFFD in ${shown} stands for bytes that are not valid UTF-8. Quote only the text beside it, or use a command.`,
+    );
+  const raw = (text: string): string => Buffer.from(text).toString('latin1');
+  const replacement = { old_string: raw(old_string), new_string: raw(new_string), replace_all };
+  return Buffer.from(replace(bytes.toString('latin1'), replacement, shown).text, 'latin1');
+}
