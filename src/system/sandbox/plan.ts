@@ -1,12 +1,13 @@
 // What one command may touch, in terms that bubblewrap and Seatbelt can both enforce.
 import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { mkdir, readFile } from 'node:fs/promises';
-import { basename, dirname, join, resolve } from 'node:path';
+import { mkdir } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
 import { requireCwd } from '../../core/policy';
 import type { AgentContext } from '../../core/tool';
 import { isInside } from '../files/paths';
 import { git } from '../git';
+import { gitFolders } from '../git/folders';
 import { findGuarded, recentlyGuarded } from '../policy/guarded';
 import { homeOf, parentFolders, realFolder, realLocation, secretGrant, secretPaths, upFrom } from '../policy/paths';
 import { checkoutOf, mayBePlanted } from '../policy/planted';
@@ -37,14 +38,6 @@ export interface Plan {
 
 const mounting = (access: Mount['access'], paths: readonly string[]): Mount[] => paths.map((path) => ({ path, access }));
 const realFolders = (paths: readonly string[]): Promise<string[]> => Promise.all(paths.map(realFolder));
-
-/** Where a `.git` that is a file points to. */
-async function gitFolders(path: string): Promise<string[]> {
-  const target = basename(path) === '.git' && /^gitdir: (.+)/.exec(await readFile(path, 'utf8').catch(() => ''))?.[1];
-  if (!target) return [];
-  const own = resolve(dirname(path), target);
-  return [own, resolve(own, (await readFile(join(own, 'commondir'), 'utf8').catch(() => '')).trim())];
-}
 
 /** A file that git tracks can be read from its history anyway, and hiding it would break `git diff`. */
 async function untracked({ host }: AgentContext, root: string, files: string[]): Promise<string[]> {

@@ -2,7 +2,8 @@ import { execFileSync } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test, vi } from 'vitest';
-import { writeFiles } from '../../support/fixtures';
+import { useFolder, writeFiles } from '../../support/fixtures';
+import { commitAll, git } from '../../support/git';
 import { useHarness, type SetupOptions } from '../../support/harness';
 import { call, fail, gate, silence, type ModelRequest, type Reply } from '../../support/model';
 
@@ -131,6 +132,16 @@ describe('progress', () => {
     expect(await files.run()).toMatch(/^ralph: out of rounds after 5/);
     const check = await useRalph({ maxRounds: 5, check: 'echo >> n; wc -l < n; false' }, () => handoff('continue'));
     expect(await check.run()).toMatch(/^ralph: out of rounds after 5/);
+  });
+
+  test.each(['.', 'sub', 'linked', 'linked/sub'])('a commit alone is progress, in the folder %s', async (folder) => {
+    const top = useFolder({ 'sub/a.txt': 'a', '.gitignore': 'linked\n' });
+    commitAll(top);
+    git(top, 'worktree', 'add', '--quiet', 'linked');
+    const cwd = join(top, folder);
+    const commit = () => (git(cwd, 'commit', '--allow-empty', '--message=More'), handoff('continue'));
+    const { run } = await useRalph({ maxRounds: 4 }, commit, { cwd });
+    expect(await run()).toMatch(/^ralph: out of rounds after 4/);
   });
 
   test('the user is asked, may give advice, and is asked again three rounds later', async () => {

@@ -1,11 +1,14 @@
 // Whether a loop is getting anywhere, judged by the workspace and the check, never by what the rounds say.
 import { createHash } from 'node:crypto';
 import { lstatSync, readFileSync } from 'node:fs';
-import { resolve } from 'node:path';
+import { join, resolve } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import type { ToolContext } from '../../../core/tool';
 import type { Round } from '../../../protocol/run-events';
 import { ripgrep } from '../../../system/files/ripgrep';
+import { gitFolders } from '../../../system/git/folders';
+import { realFolder } from '../../../system/policy/paths';
+import { checkoutOf } from '../../../system/policy/planted';
 
 export const MOST_IDLE_ROUNDS = 3;
 const MOST_HASHED_BYTES = 1024 * 1024;
@@ -44,6 +47,13 @@ function stampOf(path: string, since: number): string {
   }
 }
 
+/** The file that grows with each commit, also where `root` is a subfolder or a linked worktree. */
+async function reflogOf(root: string): Promise<string> {
+  const dotGit = join(checkoutOf(await realFolder(root)) ?? root, '.git');
+  const [own = dotGit] = await gitFolders(dotGit);
+  return join(own, 'logs/HEAD');
+}
+
 /** Covers the files that are not ignored, those in `written`, and git's latest commit. */
 export async function digestWorkspace(ctx: ToolContext, written: Iterable<string>): Promise<string> {
   const { roots, cwd = '' } = ctx.rights;
@@ -51,7 +61,7 @@ export async function digestWorkspace(ctx: ToolContext, written: Iterable<string
   const paths = new Set([...written].map((file) => resolve(cwd, file)));
   for (const root of roots) {
     const add = (file: string): boolean => Boolean(paths.add(resolve(root, file)));
-    add('.git/logs/HEAD');
+    add(await reflogOf(root));
     await ripgrep(ctx, { cwd: root, args: ['--files', '--glob=!node_modules', '.'], separator: '\0' }, add);
   }
   // Short synchronous slices: a trip to the thread pool for each file takes many times as long.
