@@ -1,11 +1,7 @@
 import { symlinkSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { useFolder } from '../support/fixtures';
-import { call } from '../support/model';
-import { numbered, useAgents } from './support';
-
-const glob = (pattern: string, path?: string) => call('glob', { pattern, path });
-const grep = (pattern: string, more = {}) => call('grep', { pattern, ...more });
+import { glob, grep, numbered, useAgents } from './support';
 
 const files = {
   '.gitignore': 'node_modules\nbuilt.ts\n',
@@ -74,6 +70,15 @@ test('grep gives path, line and text', async () => {
     expect.stringMatching(/^Error: regex parse error[^]*unclosed group/),
     expect.stringMatching(/^Error: nowhere does not exist/),
   ]);
+});
+
+test('grep takes many files, a link to a file, and a binary file', async () => {
+  const many = Object.fromEntries(Array.from({ length: 300 }, (_, k) => [`many/${k}.txt`, 'needle\n']));
+  const { lead, path } = await useAgents({ files: { ...many, 'a.bin': 'needle\0' } });
+  symlinkSync('many/1.txt', path('link'));
+  const [all, ...single] = await lead([grep('needle'), grep('needle', { path: 'link' }), grep('needle', { path: 'a.bin' })]);
+  expect(all).toMatch(/^(many\/\d+\.txt:1:needle\n){250}\[Stopped at 250/);
+  expect(single).toEqual(['link:1:needle', 'It matches, but the file is binary.']);
 });
 
 test('an empty folder has no matches', async () => {

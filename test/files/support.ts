@@ -15,6 +15,8 @@ export const edit = (file_path: string, old_string: string, new_string: string, 
   call('edit', { file_path, old_string, new_string, ...more });
 export const move = (from: string, to: string) => call('move', { from, to });
 export const remove = (file_path: string) => call('delete', { file_path });
+export const glob = (pattern: string, path?: string) => call('glob', { pattern, path });
+export const grep = (pattern: string, more = {}) => call('grep', { pattern, ...more });
 export const bash = (command: string) => call('bash', { command, description: 'Run' });
 
 export const numbered = (count: number) => Array.from({ length: count }, (_, k) => `line ${k + 1}\n`).join('');

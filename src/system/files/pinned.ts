@@ -4,24 +4,30 @@ import { closeSync, constants, existsSync, openSync, readlinkSync } from 'node:f
 import { basename, dirname, join } from 'node:path';
 import { expectedLocation } from '../policy/paths';
 
-const DESCRIPTORS = '/proc/self/fd';
-const CAN_PIN = process.platform === 'linux' && existsSync(DESCRIPTORS);
+export const DESCRIPTORS = '/proc/self/fd';
+export const CAN_PIN = process.platform === 'linux' && existsSync(DESCRIPTORS);
 /** Takes hold of a file without opening it for reading, so a pipe does not block. Node has no name for it. */
 const O_PATH = 0o10000000;
 
 /** Flags that read a file, but not through a symlink at the end of its path. */
 export const READ_ITSELF = constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK;
 
-/** `real` has no symlinks. `work` gets a name for what is there now, which no later swap changes. */
+/** A descriptor of what is at `real`, a path with no symlinks. Only where `CAN_PIN`. The caller closes it. */
+export function pin(real: string): number {
+  const descriptor = openSync(real, O_PATH);
+  // An atomic write may just have replaced it, and a disk that ignores case may spell it otherwise.
+  const found = readlinkSync(`${DESCRIPTORS}/${descriptor}`).toLowerCase();
+  if ([real, `${real} (deleted)`].some((name) => name.toLowerCase() === found)) return descriptor;
+  closeSync(descriptor);
+  throw new Error(`${real} was moved or became a symlink at that very moment. Try again.`);
+}
+
+/** `work` gets a name for what is at `real` now, which no later swap changes. */
 export async function pinned<T>(real: string, work: (alias: string) => Promise<T>): Promise<T> {
   if (!CAN_PIN) return work(real);
-  const descriptor = openSync(real, O_PATH);
+  const descriptor = pin(real);
   const alias = `${DESCRIPTORS}/${descriptor}`;
   try {
-    // An atomic write may just have replaced it, and a disk that ignores case may spell it otherwise.
-    const found = readlinkSync(alias).toLowerCase();
-    if (![real, `${real} (deleted)`].some((name) => name.toLowerCase() === found))
-      throw new Error(`${real} was moved or became a symlink at that very moment. Try again.`);
     return await work(alias);
   } catch (error) {
     if (error instanceof Error && error.message.includes(alias)) error.message = error.message.replaceAll(alias, real);

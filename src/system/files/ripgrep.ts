@@ -10,7 +10,7 @@ const ALWAYS = ['--no-config', '--no-follow', '--no-messages', '--no-require-git
 /** Hands each record of ripgrep's output to `take`, until that returns false. */
 export async function ripgrep(
   { host, signal }: Pick<AgentContext, 'host' | 'signal'>,
-  { cwd, args, separator }: { cwd: string; args: string[]; separator: string },
+  { cwd, args, separator, descriptors }: { cwd: string; args: string[]; separator: string; descriptors?: number[] },
   take: (record: string) => boolean,
 ): Promise<void> {
   const { rgPath } = await import('@vscode/ripgrep');
@@ -18,6 +18,7 @@ export async function ripgrep(
     cwd,
     env: scrubbedEnv(host.env),
     tidy: true,
+    descriptors,
   });
   let ended: 'enough' | 'late' | 'stopped' | undefined;
   const end = (why: typeof ended): void => {

@@ -16,6 +16,8 @@ export interface ProgramOptions {
   env: Readonly<Record<string, string | undefined>>;
   /** It leaves nothing running when it exits by itself, so the search for leftovers can be saved. */
   tidy?: boolean;
+  /** Open files that it inherits, as its descriptors from 3 on. */
+  descriptors?: readonly number[];
 }
 
 export interface Exit {
@@ -54,7 +56,7 @@ function startFailure(command: string, cwd: string | undefined, error: unknown):
 
 /** Starts a program that cannot outlive this process, however that ends. Rejects, with the system's `code`, if it cannot start. */
 export async function startProgram(command: string, args: readonly string[], options: ProgramOptions): Promise<Program> {
-  const { cwd, env } = options;
+  const { cwd, env, descriptors = [] } = options;
   const mark = randomUUID();
   const started = uptime();
   readyReaper();
@@ -66,6 +68,7 @@ export async function startProgram(command: string, args: readonly string[], opt
       // Its own session has no terminal to read from or type into. On Windows this would open a console.
       detached: process.platform !== 'win32',
       windowsHide: true,
+      stdio: ['pipe', 'pipe', 'pipe', ...descriptors],
     }) as ChildProcessWithoutNullStreams;
     if (child.pid === undefined) throw (await once(child, 'error'))[0];
     return supervise(child, { pid: child.pid, mark, started }, options);
