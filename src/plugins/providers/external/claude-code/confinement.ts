@@ -3,7 +3,7 @@ import type { AgentContext } from '../../../../core/tool';
 import { messageOf } from '../../../../protocol/text';
 import type { Asking, Listener } from '../adapter';
 import type { ToolInput } from './sdk';
-import { accessesOf, BASIC_TOOLS, READ_ONLY_TOOLS, settled, shownName, UNFIT_TOOLS } from './tools';
+import { accessesOf, BASIC_TOOLS, READ_ONLY_TOOLS, settled, shownName, UNFIT_TOOLS, withoutSecrets } from './tools';
 
 const LEAST_BUDGET = 0.01;
 /** The hook waits for the user. This is about the longest that a timer can be. */
@@ -34,7 +34,7 @@ async function judge(
   const refused = await listener.permit(await accessesOf(ctx, name, input), asking);
   const updatedInput = name === 'AskUserQuestion' ? await answerQuestions(listener, input, asking) : input;
   if (refused || !updatedInput) return { behavior: 'deny', message: refused ?? 'There is no answer. Decide for yourself.' };
-  return { behavior: 'allow', updatedInput };
+  return { behavior: 'allow', updatedInput: await withoutSecrets(ctx, name, updatedInput) };
 }
 
 /**

@@ -1,10 +1,14 @@
 // Claude Code's tools in Shoal's terms: what they are called, what they need from the gate, and what they did.
+import { stat } from 'node:fs/promises';
+import { relative, sep } from 'node:path';
 import type { Access } from '../../../../core/policy';
 import type { AgentContext } from '../../../../core/tool';
 import type { Details } from '../../../../protocol/events';
-import { resolvePath } from '../../../../system/files/paths';
+import { globRoot } from '../../../../system/files/glob-root';
+import { isInside, resolvePath } from '../../../../system/files/paths';
 import { isHarmless } from '../../../../system/policy/harmless';
 import { literalWords } from '../../../../system/policy/parse';
+import { realLocation, secretPaths } from '../../../../system/policy/paths';
 import { changedFile, commandDetails, patchedFile } from '../details';
 import type { ToolInput } from './sdk';
 
@@ -45,6 +49,10 @@ export const UNFIT_TOOLS = [
   'Workflow',
 ];
 
+const ENV_FILES = ['.[eE][nN][vV]', '.[eE][nN][vV].*'];
+/** Claude Code splits its globs at spaces and commas. */
+const GLOB_SYNTAX = /[\s,*?[\]{}\\]+/g;
+
 type Hunk = Record<'oldStart' | 'oldLines' | 'newStart' | 'newLines', number> & { lines: string[] };
 
 const hunkText = ({ oldStart, oldLines, newStart, newLines, lines }: Hunk): string =>
@@ -62,6 +70,18 @@ export function settled({ rights }: AgentContext, name: string, input: ToolInput
   return field ? { ...input, [field]: resolvePath(rights, text(input[field]) || '.') } : input;
 }
 
+/** A search of a folder is judged by the folder alone, so it must leave out what a read would ask about. */
+export async function withoutSecrets({ host }: AgentContext, name: string, input: ToolInput): Promise<ToolInput> {
+  if (name !== 'Grep') return input;
+  const folder = await realLocation(text(input.path));
+  if ((await stat(folder).catch(() => undefined))?.isFile()) return input;
+  const below = (await secretPaths(host)).filter((secret) => secret !== folder && isInside(folder, secret));
+  const names = below.map((secret) => relative(folder, secret).replaceAll(sep, '/').replace(GLOB_SYNTAX, '*'));
+  // Of ripgrep's globs the last that matches wins.
+  const globs = [...ENV_FILES, ...names].map((glob) => `!**/${glob}`);
+  return { ...input, glob: [text(input.glob), ...globs].join(' ').trim() };
+}
+
 const otherTool = (name: string, input: ToolInput): Access => ({
   kind: 'tool',
   name: `Claude Code's ${name}`,
@@ -71,7 +91,13 @@ const otherTool = (name: string, input: ToolInput): Access => ({
 
 export async function accessesOf(ctx: AgentContext, name: string, input: ToolInput): Promise<Access[]> {
   const file = FILE_TOOLS.get(name);
-  if (file) return [{ kind: file.kind, path: text(input[file.field]) }];
+  const path = text(file && input[file.field]);
+  // An absolute pattern outranks the path.
+  if (name === 'Glob') {
+    const { root } = globRoot(ctx.rights, { pattern: text(input.pattern), path });
+    return [...new Set([path, root])].map((each) => ({ kind: 'read', path: each }));
+  }
+  if (file) return [{ kind: file.kind, path }];
   switch (name) {
     case 'Bash': {
       // It runs outside Shoal's sandbox.
