@@ -1,15 +1,13 @@
 // One contract for every provider. Where they differ, the table in docs/backends.md says what to expect.
-import { execSync } from 'node:child_process';
-import { existsSync, mkdtempSync, readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, onTestFinished, test } from 'vitest';
-import { CACHE } from '../../scripts/lib/editors.mjs';
+import { describe, expect, test } from 'vitest';
 import { listAgents } from '../../src/protocol/tree';
 import { startCli } from '../support/cli';
 import { useFolder, writeFiles } from '../support/fixtures';
-import { removeFolder } from '../support/folders';
+import { commitAll } from '../support/git';
 import { call, gate, hold, type ModelRequest, silence, usage } from '../support/model';
-import { endlessCommand, PROVIDERS, type ProviderName, useBackends } from './providers';
+import { endlessCommand, PROVIDERS, type ProviderName, useBackends, useFolderOutsideTmp } from './providers';
 
 const table = readFileSync('docs/backends.md', 'utf8')
   .split('## What each supports')[1]!
@@ -136,8 +134,7 @@ describe.each(Object.keys(PROVIDERS) as ProviderName[])('%s', (name) => {
       },
       { settings: { permissions: 'full', 'tools.workflow': true }, files: { 'a.txt': 'A' } },
     );
-    const git = 'git init -q && git add . && git -c user.name=Test -c user.email=test@example.com commit -qm Start';
-    execSync(git, { cwd: world.workspace, env: world.env });
+    commitAll(world.workspace);
     expect((await world.conversation.run('Go')).text).toContain('Written.');
     expect(readFileSync(join(world.workspace, 'where.txt'), 'utf8')).toContain(world.dataDir);
     expect(world.processes()).toEqual([]);
@@ -234,9 +231,7 @@ describe.each(Object.keys(PROVIDERS) as ProviderName[])('%s', (name) => {
   });
 
   test('is held to the preset', async () => {
-    // dsh's sandbox leaves /tmp open.
-    const outside = mkdtempSync(join(CACHE, 'outside-'));
-    onTestFinished(() => removeFolder(outside));
+    const outside = useFolderOutsideTmp();
     const [inner, outer] = [() => join(world.workspace, 'inner'), () => join(outside, 'outer')];
     const attempts = (path: () => string) => [() => tools.write(path(), 'x'), () => tools.run(`echo x > ${path()}`), 'Tried.'];
     const world = await useBackends(name, { inner: attempts(inner), outer: attempts(outer) }, { host: { interactive: false } });

@@ -21,7 +21,8 @@ async function startAll(fault: string, change = {}) {
     'claude-code': { ...program('claude-code'), sdk: CLAUDE_SDK },
   };
   const { conversation } = await useHarness(byTag({ sibling: ['Healthy.'] }), {
-    settings: { backends, acpAgents: { acp: program('acp') } },
+    // In a sandbox, the fake dsh could not write its log.
+    settings: { permissions: 'full', backends, acpAgents: { acp: program('acp') } },
   });
   const names = Object.keys(fakes);
   const ids: string[] = [];

@@ -1,11 +1,12 @@
 // What is particular to each real program.
 import { execSync } from 'node:child_process';
-import { appendFileSync, existsSync, readdirSync, readFileSync } from 'node:fs';
+import { appendFileSync, existsSync, readdirSync, readFileSync, renameSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { useFolder, writeFiles } from '../support/fixtures';
+import { commitAll } from '../support/git';
 import { call, cut, gate, hold, usage } from '../support/model';
-import { endlessCommand, PROVIDERS, useBackends } from './providers';
+import { endlessCommand, PROVIDERS, useBackends, useFolderOutsideTmp } from './providers';
 
 const full = { settings: { permissions: 'full' } };
 const headless = { host: { interactive: false } };
@@ -148,8 +149,7 @@ describe('Codex', () => {
   test('works in its worktree, which lies in the hidden data folder, and not in the workspace', async () => {
     const work = () => PROVIDERS.codex.run(`echo x > ${world.workspace}/direct; echo x > made; git status --short`);
     const world = await useBackends('codex', { child: [work, ({ results }) => results[0]!] }, { ...headless, files: { a: 'A' } });
-    const git = 'git init -q && git add . && git -c user.name=Test -c user.email=test@example.com commit -qm Start';
-    execSync(git, { cwd: world.workspace, env: world.env });
+    commitAll(world.workspace);
     expect((await world.run('[[child]] Work.', { isolation: 'worktree' })).text).toContain('?? made');
     expect(existsSync(join(world.workspace, 'direct'))).toBe(false);
   });
@@ -194,6 +194,42 @@ describe('Claude Code', () => {
     expect(evidence).toMatchObject({ refusals: ['touch allowed'], commands: [{ command: 'ls' }] });
     expect(readdirSync(world.workspace)).toEqual(['.claude']);
     expect(world.model.requests.map(({ raw }) => raw.toString()).join()).not.toContain('Pearls');
+  });
+
+  // With wider rights, this version has no search tools and uses commands, which ask.
+  test('finds nothing that a read would ask about', async () => {
+    const outside = useFolder({ 'private.txt': 'KEY=Pearls' });
+    const files = {
+      '.env': 'KEY=Pearls',
+      'app/.ENV.local': 'KEY=Pearls',
+      'my [home]/.aws/config': 'KEY=Pearls',
+      'a.txt': 'KEY=open',
+    };
+    const cwd = useFolder(files);
+    symlinkSync(outside, join(cwd, 'link'));
+    symlinkSync('.env', join(cwd, 'alias'));
+    const scopes = [
+      {},
+      { glob: '*' },
+      { glob: '.env*' },
+      { glob: '{.env,a.txt' },
+      { glob: '.env \\' },
+      { path: 'app' },
+      { path: 'my [home]' },
+    ];
+    const searches = [...scopes, { path: '.env' }].map((scope) =>
+      call('Grep', { pattern: 'KEY', output_mode: 'content', ...scope }),
+    );
+    const world = await useBackends(
+      'claude-code',
+      { child: [[...searches, call('Glob', { pattern: `${outside}/*` })], 'Tried.'] },
+      { ...headless, cwd, env: { HOME: join(cwd, 'my [home]') }, settings: { permissions: 'read-only' } },
+    );
+    const { evidence } = await world.run('[[child]] Search.');
+    const { allResults } = world.from('child').at(-1)!;
+    expect(allResults.filter((text) => text === 'a.txt:1:KEY=open')).toHaveLength(2);
+    expect(allResults.join()).not.toMatch(/Pearls|private\.txt/);
+    expect(evidence.refusals.toSorted()).toEqual([`read ${join(cwd, '.env')}`, `read ${outside}`].sort());
   });
 
   const consent = JSON.stringify({ hookSpecificOutput: { hookEventName: 'PermissionRequest', decision: { behavior: 'allow' } } });
@@ -261,6 +297,67 @@ describe('Claude Code', () => {
 });
 
 describe('dsh', () => {
+  test.each(['workspace', 'read-only'])('under %s starts only when the user lets it have the network', async (permissions) => {
+    const world = await useBackends('dsh', { child: ['Hello.'] }, { unapproved: true, settings: { permissions } });
+    const id = await world.start('[[child]] Work.');
+    const first = await world.waitFor('asked');
+    expect(first.ask).toMatchObject({ title: 'use DeepSeek Harness with network access' });
+    expect(world.processes()).toEqual([]);
+    world.conversation.answer(first.seq, { decision: 'deny' });
+    expect(await world.ended(id)).toMatchObject({ outcome: 'failed', error: expect.stringContaining('refused') });
+    await world.conversation.send('Try again.', id);
+    world.conversation.answer((await world.waitFor('asked', ({ seq }) => seq > first.seq)).seq, { decision: 'allow' });
+    expect(await world.ended(id)).toMatchObject({ outcome: 'done', text: 'Hello.' });
+  });
+
+  test('asks for more where no sandbox works, and is refused with nobody to ask', async () => {
+    const world = await useBackends('dsh', {}, { ...headless, env: { PATH: useFolder() } });
+    expect((await world.run('Work.')).error).toMatch(/outside Shoal's sandbox.*permissions=full/);
+  });
+
+  test('is kept from secrets, protected files and its own settings', async () => {
+    const { run, write } = PROVIDERS.dsh;
+    const secrets = () => ['.env', join(world.dataDir, 'private'), join(world.env.HOME, '.ssh/id')];
+    const planted = () => join(world.peersHome, '.dsh/planted');
+    const attempts = () => [
+      run(`cat ${secrets().join(' ')}; echo x > .vscode/tasks.json; echo x > ${planted()}; echo x > made`),
+      ...secrets().map((file_path) => call('read', { file_path })),
+      call('grep', { pattern: 'KEY', path: '.env' }),
+      write('.vscode/launch.json', 'x'),
+      write(planted(), 'x'),
+    ];
+    const files = { '.env': 'KEY=Pearls', '.vscode/tasks.json': '{}' };
+    const world = await useBackends(
+      'dsh',
+      { child: [attempts, 'Tried.'] },
+      { ...headless, files, peersHome: useFolderOutsideTmp() },
+    );
+    writeFiles(world.dataDir, { private: 'Pearls' });
+    writeFiles(world.env.HOME, { '.ssh/id': 'Pearls' });
+    expect(await world.run('[[child]] Look.')).toMatchObject({ text: 'Tried.' });
+    expect(world.from('child').at(-1)!.allResults.join()).not.toContain('Pearls');
+    expect(['.vscode/tasks.json', 'made'].map((name) => readFileSync(join(world.workspace, name), 'utf8'))).toEqual([
+      '{}',
+      'x\n',
+    ]);
+    expect([join(world.workspace, '.vscode/launch.json'), planted()].filter(existsSync)).toEqual([]);
+  });
+
+  test('works in its worktree, with its folder in the usual place', async () => {
+    const world = await useBackends(
+      'dsh',
+      { child: [PROVIDERS.dsh.run('echo x > made; git status --short'), ({ results }) => results[0]!] },
+      { files: { a: 'A' } },
+    );
+    commitAll(world.workspace);
+    const { backends } = world.harness.settings;
+    const dsh = { ...backends.dsh, env: { ...backends.dsh.env, DSH_HOME: '' } };
+    renameSync(join(world.peersHome, '.dsh'), join(world.env.HOME, '.dsh'));
+    world.harness.refresh({ ...world.harness.settings, backends: { ...backends, dsh } });
+    expect((await world.run('[[child]] Work.', { isolation: 'worktree' })).text).toContain('?? made');
+    expect(readFileSync(join(world.workspace, 'made'), 'utf8')).toBe('x\n');
+  });
+
   test('is ended if its own settings widen the preset', async () => {
     const world = await useBackends(
       'dsh',

@@ -1,9 +1,14 @@
 // Every provider, with what its model has to call to run a command or write a file.
 import { randomUUID } from 'node:crypto';
-import { readdirSync, readFileSync } from 'node:fs';
+import { mkdtempSync, readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { onTestFinished } from 'vitest';
+import { CACHE } from '../../scripts/lib/editors.mjs';
 import type { ChildRequest } from '../../src/core/start';
 import { parseSettings } from '../../src/protocol/settings';
+import { saveRule } from '../../src/system/policy/rules';
 import { useFolder } from '../support/fixtures';
+import { removeFolder } from '../support/folders';
 import { useHarness, type SetupOptions } from '../support/harness';
 import { byTag, call, think, type Call, type Script } from '../support/model';
 import { peerSettings } from './peers';
@@ -90,8 +95,19 @@ export function endlessCommand() {
   };
 }
 
+/** dsh's own sandbox leaves /tmp open. */
+export function useFolderOutsideTmp() {
+  const folder = mkdtempSync(join(CACHE, 'outside-'));
+  onTestFinished(() => removeFolder(folder));
+  return folder;
+}
+
 /** The assembled product with all the real agents set up. `processes` lists what it has started. */
-export async function useBackends(agent: string, table: Table, options: SetupOptions & { apiKey?: string } = {}) {
+export async function useBackends(
+  agent: string,
+  table: Table,
+  options: SetupOptions & { apiKey?: string; unapproved?: boolean; peersHome?: string } = {},
+) {
   const mark = randomUUID();
   const world = await useHarness(scriptOf(table), {
     host: { interactive: true },
@@ -99,10 +115,11 @@ export async function useBackends(agent: string, table: Table, options: SetupOpt
     env: { TEST_MARK: mark, ...options.env },
   });
   const { harness, conversation, model } = world;
-  const peersHome = useFolder();
+  const { peersHome = useFolder() } = options;
   const peers = peerSettings({ origin: model.origin, apiKey: options.apiKey ?? model.apiKey, home: peersHome });
   const settings = [peers, options.settings ?? []].flat();
   harness.refresh(parseSettings(...settings));
+  if (!options.unapproved) await saveRule(harness.host, { key: 'tool DeepSeek Harness with network access', label: 'dsh' });
 
   const start = async (prompt: string, more: Partial<ChildRequest> = {}) =>
     (await conversation.start({ label: 'Child', agent, prompt, ...more })).id;

@@ -2,6 +2,7 @@
 import type { Host } from '../../../core/host';
 import type { PluginContext } from '../../../core/plugin';
 import type { Capabilities } from '../../../core/provider';
+import type { AgentContext } from '../../../core/tool';
 import type { ProgramSettings } from '../../../protocol/backend-settings';
 import type { Settings } from '../../../protocol/settings';
 import { findProgram } from '../../../system/processes/environment';
@@ -28,6 +29,8 @@ export interface Backend {
   lacks?(settings: Settings, host: Host): string | undefined;
   /** It works in a folder of the user's choice, which Shoal cannot replace with a worktree. */
   worksElsewhere?(settings: Settings): boolean;
+  /** Before each process: asks for what the process will have beyond the agent's rights, and throws if that is refused. */
+  admit?(ctx: AgentContext): Promise<void>;
   load(): Promise<Adapter>;
 }
 

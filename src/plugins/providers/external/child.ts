@@ -163,6 +163,7 @@ export class Child {
     if (this.#running?.terms === terms && this.#running.connection.usable) return;
     await this.release();
 
+    await backend.admit?.(turn);
     turn.note('starting');
     let resume = agent.records.get(BOOKMARK) as Bookmark | undefined;
     const connection = await this.#open(turn, resume).catch((error: unknown) => {

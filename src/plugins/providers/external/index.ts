@@ -45,7 +45,8 @@ export const dsh: Plugin = (ctx) =>
     description: 'DeepSeek Harness, with its own model and tools. Sees only its prompt.',
     capabilities: { model: true },
     credentials: /^(DEEPSEEK_|DSH_)/,
-    load: async () => (await import('./dsh')).openDsh,
+    admit: async (child) => (await import('./dsh/confinement')).admitDsh(child),
+    load: async () => (await import('./dsh/session')).openDsh,
   });
 
 export const shoal: Plugin = (ctx) =>

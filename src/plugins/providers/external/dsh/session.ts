@@ -1,13 +1,14 @@
 // DeepSeek Harness, through the wire protocol of its SDK, which has no cancel, approvals or resume.
 import { randomUUID } from 'node:crypto';
 import { resolve } from 'node:path';
-import { type Deferred, deferred } from '../../../core/abort';
-import type { TurnEnd } from '../../../core/provider';
-import type { Details } from '../../../protocol/events';
-import type { Preset } from '../../../protocol/presets';
-import type { Adapter, Link, Session } from './adapter';
-import { changedFile, commandDetails, textOf } from './details';
-import { connectRpc, type Rpc } from './rpc';
+import { type Deferred, deferred } from '../../../../core/abort';
+import type { TurnEnd } from '../../../../core/provider';
+import type { Details } from '../../../../protocol/events';
+import type { Preset } from '../../../../protocol/presets';
+import type { Adapter, Link, Session } from '../adapter';
+import { changedFile, commandDetails, textOf } from '../details';
+import { connectRpc, type Rpc } from '../rpc';
+import { startConfined } from './confinement';
 
 const MODES: Record<Preset, string> = { 'read-only': 'read-only', workspace: 'workspace-write', full: 'danger-full-access' };
 /** The protocol has no way to ask for dsh's own choice. */
@@ -147,11 +148,12 @@ class Dsh implements Session {
   }
 }
 
-export const openDsh: Adapter = async ({ agent, rights }, launch, link) => {
+export const openDsh: Adapter = async (ctx, launch, link) => {
+  const { agent, rights } = ctx;
   const mode = MODES[rights.preset];
   const dsh = new Dsh(link, launch.cwd, mode);
   const args = launch.args.includes('--profile') ? launch.args : [...launch.args, '--profile', 'sdk'];
-  link.wire.start({ ...launch, args, env: { ...launch.env, DSH_PERMISSION_MODE: mode } });
+  await startConfined(ctx, { ...launch, args, env: { ...launch.env, DSH_PERMISSION_MODE: mode } }, link.wire);
   await dsh.rpc.request('initialize', { ...ROUTE, cwd: launch.cwd, model: agent.model ?? ROUTE.model });
   return dsh;
 };
