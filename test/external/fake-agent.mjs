@@ -1,6 +1,6 @@
 // An agent that misbehaves: `node fake-agent.mjs <acp|codex|dsh|claude> <fault>`. It always leaves a daemon behind.
 import { spawn } from 'node:child_process';
-import { appendFileSync } from 'node:fs';
+import { appendFileSync, existsSync } from 'node:fs';
 import { createInterface } from 'node:readline';
 
 const [dialect, fault] = process.argv.slice(2);
@@ -54,13 +54,14 @@ function reply({ id, request_id }, result, error) {
 }
 
 let prompts = 0;
+let working;
 
 function work(message) {
   if (fault === 'chokes' && ++prompts === 2) process.exit(7);
   say('Partial work. ', message);
   if (fault === 'dies') return process.stderr.write('Out of kelp\n', () => process.exit(7));
   if (fault === 'floods') return setInterval(() => process.stdout.write('junk\n'.repeat(500)), 5);
-  if (fault === 'deaf') return;
+  if (fault === 'deaf' || fault === 'hangs') return void (working = message);
   if (fault === 'chatty') process.stdout.write('\u001b[31mnot JSON\n[1, 2]\n{"broken\n\r\n');
   say('All \u2028done.', message);
   end(message);
@@ -74,13 +75,15 @@ function hear(message) {
   if (method === 'session/load') say('Replayed history. ');
   if (method === 'thread/start' && fault !== 'old') answers[method].activePermissionProfile = { id: message.params.permissions };
   if (answers[method]) reply(message, answers[method]);
+  if (fault === 'hangs' && method === 'session/cancel') reply(working, { stopReason: 'cancelled' });
   if (method === prompt) work(message);
 }
 
+const mute = fault === 'silent' || (fault === 'silent at first' && !existsSync(process.env.FAKE_LOG));
 const daemon = spawn('sleep', ['600'], { detached: true, stdio: 'ignore' });
 if (fault !== 'deaf') daemon.unref();
 record({ method: 'start', pids: [process.pid, daemon.pid], env: process.env });
 if (fault === 'deaf') process.on('SIGTERM', () => {});
 if (fault === 'chatty' || fault === 'silent') process.stdout.write('Welcome to the reef\r\n');
-const listen = () => createInterface({ input: process.stdin }).on('line', (line) => fault === 'silent' || hear(JSON.parse(line)));
+const listen = () => createInterface({ input: process.stdin }).on('line', (line) => mute || hear(JSON.parse(line)));
 setTimeout(listen, fault === 'slow' ? 4000 : 0);

@@ -17,8 +17,8 @@ async function useAgent(fault?: string, options: SetupOptions = {}) {
   return { ...world, fake, start, ended, tell };
 }
 
-function useFakeClock() {
-  vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'], shouldAdvanceTime: true });
+function useFakeClock(toFake: NonNullable<Parameters<typeof vi.useFakeTimers>[0]>['toFake'] = ['setTimeout', 'clearTimeout']) {
+  vi.useFakeTimers({ toFake, shouldAdvanceTime: true });
   onTestFinished(() => void vi.useRealTimers());
 }
 
@@ -85,7 +85,7 @@ describe('an idle child', () => {
 });
 
 test('a working child fails when the rights become read-only, since nothing confines it', async () => {
-  const { fake, start, ended, conversation } = await useAgent('deaf');
+  const { fake, start, ended, conversation } = await useAgent('hangs');
   await start();
   await expect.poll(fake.prompts).toHaveLength(1);
   conversation.setPreset('read-only');
@@ -94,7 +94,7 @@ test('a working child fails when the rights become read-only, since nothing conf
 });
 
 test('what a child wrote before it was broken off is not glued to its answer', async () => {
-  const { start, ended, conversation, harness, fake } = await useAgent('deaf', { settings: { permissions: 'full' } });
+  const { start, ended, conversation, harness, fake } = await useAgent('hangs', { settings: { permissions: 'full' } });
   await start();
   await expect.poll(() => conversation.activity('a1')?.text).toBe('Partial work. ');
   harness.refresh(parseSettings({ acpAgents: { fake: useFake('acp').program }, permissions: 'workspace' }));
@@ -102,10 +102,26 @@ test('what a child wrote before it was broken off is not glued to its answer', a
   expect(fake.alive()).toEqual([]);
 });
 
-test('a child that falls silent shows as stalled, and then fails', async () => {
-  const { fake, start, ended, conversation } = await useAgent('deaf', { settings: { stallSeconds: 0.6 } });
+test('a child that ignores an interrupt and SIGTERM is killed', async () => {
+  useFakeClock();
+  const { fake, start, ended, conversation } = await useAgent('deaf');
   await start();
-  await expect.poll(() => conversation.activity('a1')?.note).toBe('stalled');
+  await expect.poll(fake.prompts).toHaveLength(1);
+  conversation.interrupt('a1');
+  await expect.poll(() => fake.heard('session/cancel')).toHaveLength(1);
+  vi.advanceTimersByTime(3000);
+  expect(await ended()).toMatchObject({ outcome: 'stopped' });
+  expect(fake.alive()).toEqual([]);
+});
+
+test('a child that falls silent shows as stalled, and then fails', async () => {
+  useFakeClock(['Date', 'setInterval', 'clearInterval']);
+  const { fake, start, ended, conversation } = await useAgent('hangs', { settings: { stallSeconds: 100 } });
+  await start();
+  await expect.poll(() => conversation.activity('a1')?.text).toBe('Partial work. ');
+  vi.advanceTimersByTime(102_000);
+  expect(conversation.activity('a1')?.note).toBe('stalled');
+  vi.advanceTimersByTime(400_000);
   expect(await ended()).toMatchObject({
     outcome: 'failed',
     error: expect.stringContaining('has said nothing'),
@@ -115,7 +131,7 @@ test('a child that falls silent shows as stalled, and then fails', async () => {
 });
 
 test('a stop during the handshake does not wait for it, and the brief is not lost', async () => {
-  const { fake, start, ended, tell, conversation } = await useAgent('slow');
+  const { fake, start, ended, tell, conversation } = await useAgent('silent at first');
   await start();
   await expect.poll(fake.alive).toHaveLength(2);
   conversation.stop('a1');

@@ -71,7 +71,7 @@ test('nothing outlives a host that is killed with SIGKILL', async () => {
   onTestFinished(() => void host.kill('SIGKILL'));
   const ids = await firstIds(host.stdout, 5);
   host.kill('SIGKILL');
-  await expect.poll(() => ids.filter(alive), { timeout: 5000 }).toEqual([]);
+  await expect.poll(() => ids.filter(alive)).toEqual([]);
 });
 
 test('a program that cannot start is explained', async () => {

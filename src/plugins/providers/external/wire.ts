@@ -82,10 +82,14 @@ export class Wire {
     program.stdout.setEncoding('utf8').on('data', (text: string) => this.#read(text));
     program.stderr.setEncoding('utf8').on('data', (text: string) => this.#keep(text));
     void program.exited.then(({ code, signal }) =>
-      // Its last messages are still on their way through the adapter, and may say more.
-      setImmediate(() => this.fail(signal ? `was killed by ${signal}` : `exited with code ${code}`)),
+      this.#failSoon(signal ? `was killed by ${signal}` : `exited with code ${code}`),
     );
     return program;
+  }
+
+  /** Its last messages are still on their way through the adapter, and may say more. */
+  #failSoon(what: string): void {
+    setImmediate(() => this.fail(what));
   }
 
   #keep(text: string): void {
@@ -106,7 +110,7 @@ export class Wire {
     const message = parse(line);
     if (!message) {
       this.#keep(`${line.slice(0, QUOTED_CHARS)}\n`);
-      if (++this.#strays > MOST_STRAY_LINES) this.fail('prints text that is not part of its protocol');
+      if (this.#strays++ === MOST_STRAY_LINES) this.#failSoon('prints text that is not part of its protocol');
       return;
     }
     this.#strays = 0;
