@@ -1,12 +1,10 @@
 import { existsSync } from 'node:fs';
 import { mkdir, mkdtemp, rename, rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { text } from 'node:stream/consumers';
-import { onAbort } from '../core/abort';
 import type { Host } from '../core/host';
 import { oneLine } from '../protocol/text';
 import { CLAUDE_SDK } from './claude-sdk';
-import { findSystemProgram, scrubbedEnv, startProgram } from './processes';
+import { findSystemProgram, runProgram, scrubbedEnv } from './processes';
 
 /** The version that the backend tests run. */
 const VERSION = '0.3.358';
@@ -23,11 +21,9 @@ async function install(cwd: string, host: Pick<Host, 'env' | 'roots'>, signal: A
     ...scrubbedEnv(host.env),
     ...Object.fromEntries(Object.entries(host.env).filter(([name]) => NPMS_OWN.test(name))),
   };
-  const npm = await startProgram(command, ['install', '--prefix', cwd, ...ALONE, `${CLAUDE_SDK}@${VERSION}`], { cwd, env });
-  npm.stdout.resume();
-  const undo = onAbort(signal, () => void npm.kill());
-  const [complaint, { code }] = await Promise.all([text(npm.stderr), npm.exited]).finally(undo);
-  if (code !== 0) throw new Error(`npm failed (${oneLine(complaint, 300)}). Try again, or ${BY_HAND}`);
+  const args = ['install', '--prefix', cwd, ...ALONE, `${CLAUDE_SDK}@${VERSION}`];
+  const { code, errors } = await runProgram(command, args, { cwd, env, signal });
+  if (code !== 0) throw new Error(`npm failed (${oneLine(errors, 300)}). Try again, or ${BY_HAND}`);
 }
 
 /** Puts the SDK in a folder of its own below `storage`, whole or not at all, and returns that folder. */

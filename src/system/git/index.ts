@@ -1,8 +1,6 @@
 import { delimiter } from 'node:path';
-import { buffer } from 'node:stream/consumers';
-import { onAbort } from '../../core/abort';
 import type { Host } from '../../core/host';
-import { findSystemProgram, scrubbedEnv, startProgram, systemFolders } from '../processes';
+import { findSystemProgram, runProgram, scrubbedEnv, systemFolders } from '../processes';
 
 export interface GitOptions {
   cwd: string;
@@ -29,17 +27,14 @@ export async function git(args: string[], { cwd, host, env, input, signal }: Git
   signal?.throwIfAborted();
   // git looks up filters such as git-lfs there.
   const PATH = systemFolders(host).join(delimiter);
-  const program = await startProgram(command, [...QUIET, ...args], {
+  const { code, output, errors } = await runProgram(command, [...QUIET, ...args], {
     cwd,
     env: { ...scrubbedEnv(host.env, OTHER_REPOSITORY), PATH, LC_ALL: 'C', ...OFFLINE, ...env },
     tidy: true,
+    input,
+    signal,
   });
-  const undo = signal && onAbort(signal, () => void program.kill());
-  program.stdin.end(input);
-  const [output, errors, { code }] = await Promise.all([buffer(program.stdout), buffer(program.stderr), program.exited]).finally(
-    undo,
-  );
   signal?.throwIfAborted();
-  if (code !== 0) throw new GitError(`git failed: ${errors.toString().trim().slice(-1000) || `exit code ${code}`}`);
-  return output.toString().replace(/\n$/, '');
+  if (code !== 0) throw new GitError(`git failed: ${errors.trim().slice(-1000) || `exit code ${code}`}`);
+  return output.replace(/\n$/, '');
 }

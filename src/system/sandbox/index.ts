@@ -1,8 +1,7 @@
 import { existsSync } from 'node:fs';
-import { text } from 'node:stream/consumers';
 import type { Host } from '../../core/host';
 import { messageOf, oneLine } from '../../protocol/text';
-import { findSystemProgram, scrubbedEnv, startProgram } from '../processes';
+import { findSystemProgram, runProgram, scrubbedEnv } from '../processes';
 import { bubblewrapArgs } from './bubblewrap';
 import type { Plan } from './plan';
 import { SANDBOX_EXEC, seatbeltArgs } from './seatbelt';
@@ -36,13 +35,12 @@ async function candidate(host: Host): Promise<Sandbox> {
 /** Containers and AppArmor often leave a sandbox installed and unable to start. */
 async function tryOut(sandbox: Sandbox, host: Host): Promise<Sandbox> {
   const [command = '', ...args] = await sandbox.prefix(TRIAL);
-  const trial = await startProgram(command, [...args, '/bin/sh', '-c', ':'], {
+  const { code, errors } = await runProgram(command, [...args, '/bin/sh', '-c', ':'], {
     cwd: '/',
     env: scrubbedEnv(host.env),
     tidy: true,
+    signal: AbortSignal.timeout(TRIAL_TIMEOUT_MS),
   });
-  const timer = setTimeout(() => void trial.kill(), TRIAL_TIMEOUT_MS);
-  const [errors, { code }] = await Promise.all([text(trial.stderr), trial.exited]).finally(() => clearTimeout(timer));
   if (code === 0) return sandbox;
   const cause = process.platform === 'linux' ? ' The system must allow it to create user namespaces.' : '';
   throw new Error(`${command} cannot start (${oneLine(errors, 200) || `exit code ${code}`}).${cause}`);

@@ -4,9 +4,8 @@ import type { AgentContext } from '../../core/tool';
 import { checkSize } from '../changes/transaction';
 import { ifMissing } from '../errors';
 import { type Content, readContent, sameFile, statOf, walk } from '../files/content';
-import { isInside } from '../files/paths';
 import { git, type GitOptions } from '../git';
-import { below, entries, type Layout, LIST_CHANGED, type Start } from './layout';
+import { below, entries, type Layout, LIST_CHANGED, type Start, within } from './layout';
 import { removeTree } from './remove';
 
 /** One file that differs from the worktree's start. */
@@ -50,17 +49,15 @@ export function writtenIn({ conversation, agent }: AgentContext, { top }: Start)
 export async function collectWork(ctx: AgentContext, layout: Layout, start: Start): Promise<Work[]> {
   const { top, dependencies, repositories } = start;
   const options = againstStart(ctx, layout, start);
-  const outside = (folders: string[]) => (path: string) =>
-    !folders.some((folder) => isInside(join(top, folder), join(top, path)));
   const [listed, tracked] = await Promise.all([
     git(LIST_CHANGED, options).then(entries),
     git(['ls-files', '-z'], options).then(entries),
   ]);
-  const changed = listed.filter(outside([...dependencies, ...repositories]));
+  const changed = listed.filter((path) => !within(top, [...dependencies, ...repositories], path));
   const repository = changed.find((path) => path.endsWith('/'));
   if (repository) throw new Error(`${repository} is a git repository of its own, which cannot be merged.`);
   // A file that the agent wrote on purpose counts even if git ignores it.
-  const written = writtenIn(ctx, start).filter(outside(dependencies));
+  const written = writtenIn(ctx, start).filter((path) => !within(top, dependencies, path));
   // git finds a folder's files unchanged through a symlink that has taken its place.
   const replaced = tracked.filter(below(changed));
   const portable = (path: string): string => (process.platform === 'win32' ? path.replaceAll('\\', '/') : path);

@@ -2,11 +2,11 @@
 import { join, relative } from 'node:path';
 import type { AgentContext } from '../../core/tool';
 import { statOf, walk, writeContent } from '../files/content';
-import { isInside, namePaths } from '../files/paths';
+import { namePaths } from '../files/paths';
 import { git } from '../git';
 import { isEnvFile, realFolder } from '../policy/paths';
 import { againstStart, contentIn, type Work, writtenIn } from './collect';
-import { entries, type Layout, LIST_IGNORED, type Start } from './layout';
+import { entries, type Layout, LIST_IGNORED, type Start, within } from './layout';
 import { isCache, isDependencyFolder } from './links';
 
 /** For each ignored file or folder. Anything larger is taken for build output. */
@@ -30,14 +30,13 @@ async function smallFiles(path: string): Promise<string[] | undefined> {
 /** Copies them to where the parent can read them. Returns what it is told. */
 export async function saveIgnored(ctx: AgentContext, layout: Layout, start: Start, merged: Work[]): Promise<string> {
   const { top, dependencies, repositories } = start;
-  const within = (folders: string[], path: string): boolean => folders.some((each) => isInside(join(top, each), join(top, path)));
   const ignored = entries(await git(LIST_IGNORED, againstStart(ctx, layout, start))).filter(
-    (path) => !within([...dependencies, ...repositories], path) && !isDependencyFolder(path) && !isCache(path),
+    (path) => !within(top, [...dependencies, ...repositories], path) && !isDependencyFolder(path) && !isCache(path),
   );
   const folder = join(await realFolder(ctx.rights.outputs), `${ctx.agent.id}-${ctx.agent.worktree?.seq}`);
   const done = new Set(merged.map(({ path }) => path));
   const [saved, dropped]: [string[], string[]] = [[], []];
-  for (const entry of [...ignored, ...writtenIn(ctx, start).filter((path) => within(dependencies, path))]) {
+  for (const entry of [...ignored, ...writtenIn(ctx, start).filter((path) => within(top, dependencies, path))]) {
     if (done.has(join(top, entry))) continue;
     const files = await smallFiles(join(top, entry));
     if (!files) dropped.push(entry);

@@ -2,6 +2,7 @@ import { readFile, writeFile } from 'node:fs/promises';
 import { join, posix } from 'node:path';
 import type { Conversation } from '../../core/conversation';
 import { ifMissing } from '../errors';
+import { isInside } from '../files/paths';
 
 /** What a worktree began as. It lies outside the worktree, where its agent cannot change it. */
 export interface Start {
@@ -45,6 +46,11 @@ export function below(folders: string[]): (path: string) => boolean {
   const known = new Set(folders);
   const test = (path: string): boolean => path.includes('/') && (known.has(posix.dirname(path)) || test(posix.dirname(path)));
   return test;
+}
+
+/** Whether a path is one of these folders or lies below one. All are relative to `top`. */
+export function within(top: string, folders: string[], path: string): boolean {
+  return folders.some((folder) => isInside(join(top, folder), join(top, path)));
 }
 
 export const LIST_IGNORED = [
