@@ -17,12 +17,14 @@ export function run(command, args, options = {}) {
 
 export const runNode = (args, options) => run(process.execPath, args, options);
 
-/** Runs a package's command through Node, which needs no shell on Windows. */
-export function runBin(packageName, command, args, options) {
+/** The script of a package's command. Run through Node, it needs no shell on Windows. */
+export function binPath(packageName, command) {
   const folder = join(root, 'node_modules', packageName);
   const { bin } = JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));
-  runNode([join(folder, bin[command] ?? bin), ...args], options);
+  return join(folder, bin[command] ?? bin);
 }
+
+export const runBin = (packageName, command, args, options) => runNode([binPath(packageName, command), ...args], options);
 
 export function runNpm(args, options) {
   const cli = process.env.npm_execpath;

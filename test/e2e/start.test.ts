@@ -21,7 +21,11 @@ async function freePort() {
   return String(port);
 }
 
-test.runIf(installation.kind === 'code-server')('npm start opens a password-protected editor that plays the demo', async () => {
+test('npm start opens a password-protected editor that plays the demo', async ({ skip }) => {
+  if (installation.kind === 'desktop') {
+    console.warn('`npm start` is not tested in this run: its test needs code-server and Chromium.');
+    return skip();
+  }
   const home = useFolder();
   mkdirSync(join(home, '.cache/shoal'), { recursive: true });
   symlinkSync(join(CACHE, 'editor'), join(home, '.cache/shoal/editor'));
@@ -34,7 +38,7 @@ test.runIf(installation.kind === 'code-server')('npm start opens a password-prot
   const [, address, password] = await vi.waitUntil(() => /Address: +(\S+)\nPassword: (\S+)/.exec(start.output.stdout), 120_000);
 
   const browser = await chromium.launch({
-    executablePath: 'chromium' in installation ? installation.chromium : '',
+    executablePath: installation.chromium,
     args: BROWSER_FLAGS,
   });
   onTestFinished(() => browser.close());

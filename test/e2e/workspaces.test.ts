@@ -1,5 +1,5 @@
 import { existsSync, readFileSync } from 'node:fs';
-import { basename, join } from 'node:path';
+import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
 import { type Editor, useEditor } from '../support/editor';
 import { useFolder, useModel } from '../support/fixtures';
@@ -59,15 +59,11 @@ test('every folder of a multi-root workspace can be read and written without ask
   const model = await useModel(
     byTag({ lead: [[call('read', { file_path: join(second, 'other.txt') }), write(join(second, 'new.txt'))], 'Both done.'] }),
   );
-  const editor = await useEditor({ model });
-  const folders = [{ path: editor.workspace }, { path: second }];
-  const file = join(useFolder({ 'two.code-workspace': JSON.stringify({ folders }) }), 'two.code-workspace');
-  const open = editor.page.waitForEvent('framenavigated', (frame) => frame.url().includes('two.code-workspace'));
-  await editor.evaluate((vscode, path) => void vscode.commands.executeCommand('vscode.openFolder', vscode.Uri.file(path)), file);
-  await open;
-  // A window opens a new workspace file before it has read the folders in it, and now and then only reads them after a reload.
-  const folder = editor.treeItem(basename(second)).first();
-  await folder.waitFor({ timeout: 15_000 }).catch(() => editor.reload().then(() => folder.waitFor()));
+  const editor = await useEditor({ model, moreFolders: [second] });
+  // A window starts before it has read a new workspace file, and now and then only takes in its folders after a reload.
+  const folders = () => editor.evaluate((vscode) => vscode.workspace.workspaceFolders?.length);
+  if ((await folders()) !== 2) await editor.reload();
+  await expect.poll(folders).toBe(2);
   await editor.send('Use both');
   await editor.chat.getByText('Both done.').waitFor();
   expect(model.requests[0]!.text).toContain(second);

@@ -76,9 +76,12 @@ export async function openCodeServer(installation: CodeServer, profile: Profile,
         viewport: { width, height },
         deviceScaleFactor: pixelRatio,
         permissions: ['clipboard-read', 'clipboard-write'],
+        // code-server would otherwise gzip the whole workbench for each window.
+        extraHTTPHeaders: { 'Accept-Encoding': 'identity' },
       }),
     ]);
     if (workspace === false) url.searchParams.set('ew', 'true');
+    else if (profile.workspaceFile) url.searchParams.set('workspace', profile.workspaceFile);
     else url.searchParams.set('folder', profile.workspace);
     if (suite) {
       const remote = (path: string) => `vscode-remote://${url.host}${path}`;

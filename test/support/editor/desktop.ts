@@ -3,7 +3,7 @@ import type { EditorWindow } from './code-server';
 import type { Profile } from './profile';
 
 export function desktopArguments(profile: Profile) {
-  const folder = profile.options.workspace === false ? [] : [profile.workspace];
+  const folder = profile.options.workspace === false ? [] : [profile.workspaceFile ?? profile.workspace];
   return [
     ...folder,
     ...profile.flags,

@@ -8,8 +8,8 @@ import { THEMES, type Profile } from './profile';
 
 type Text = string | RegExp;
 
-/** Shoal's throttle and VS Code's own delay, with time to draw. */
-const TREE_REFRESH_MS = 700;
+/** Shoal's throttle, VS Code's own delay, and time to draw. */
+const TREE_REFRESH_STAGES_MS = [250, 200, 100];
 
 /** A running editor. Its getters are Playwright locators, so they wait by themselves. */
 export class Editor {
@@ -92,7 +92,7 @@ export class Editor {
     // VS Code drops the argument of a click that lands while it refreshes the row's parent, so the rows settle first.
     const rows = async () => (await this.treeItem(/^\D/).allInnerTexts()).join().replace(/[\d.]+/g, '');
     for (let tries = 0, before, now = await rows(); now !== before && tries < 8; tries++) {
-      await this.page.waitForTimeout(TREE_REFRESH_MS);
+      await this.#outlastTreeRefresh();
       [before, now] = [now, await rows()];
     }
     const row = this.treeItem(item);
@@ -103,6 +103,16 @@ export class Editor {
       await row.getByRole('button', { name: action }).click({ timeout: 3000 });
     };
     await vi.waitFor(attempt, 60_000);
+  }
+
+  /** Waits on the extension host's own timers, with a round trip to the window after each, so it slows down when they do. */
+  #outlastTreeRefresh() {
+    return this.evaluate(async (vscode, stages) => {
+      for (const ms of stages) {
+        await new Promise((resolve) => setTimeout(resolve, ms));
+        await vscode.commands.executeCommand('noop');
+      }
+    }, TREE_REFRESH_STAGES_MS);
   }
 
   toast(text: Text = '') {

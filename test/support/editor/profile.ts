@@ -1,4 +1,4 @@
-import { cpSync, mkdirSync, readdirSync, symlinkSync } from 'node:fs';
+import { cpSync, mkdirSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { inject } from 'vitest';
 import { systemEnv } from '../environment';
@@ -15,6 +15,8 @@ export interface EditorOptions {
   files?: Files;
   /** A folder to open in place of a fresh one, or `false` for an empty window. */
   workspace?: string | false;
+  /** Further folders, which make it a multi-root workspace. */
+  moreFolders?: string[];
   /** User settings, by their full names. */
   settings?: Record<string, unknown>;
   env?: Record<string, string>;
@@ -57,6 +59,9 @@ export function createProfile(options: EditorOptions) {
   const workspace = options.workspace || join(folder, 'workspace');
   for (const path of [home, extensions, workspace]) mkdirSync(path, { recursive: true });
   writeFiles(workspace, options.files ?? {});
+  const workspaceFile = options.moreFolders && join(folder, 'test.code-workspace');
+  const folders = [workspace, ...(options.moreFolders ?? [])].map((path) => ({ path }));
+  if (workspaceFile) writeFileSync(workspaceFile, JSON.stringify({ folders }));
   const settings = { ...QUIET_SETTINGS, 'workbench.colorTheme': THEMES[options.theme ?? 'dark'], ...options.settings };
   writeFiles(data, { 'User/settings.json': JSON.stringify(settings, null, 2) });
 
@@ -86,5 +91,5 @@ export function createProfile(options: EditorOptions) {
     extensions,
     ...(options.trusted === false ? [] : ['--disable-workspace-trust']),
   ];
-  return { options, folder, data, workspace, shoal, driver, env, flags };
+  return { options, folder, workspace, workspaceFile, shoal, driver, env, flags };
 }
