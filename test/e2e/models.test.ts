@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { useEditor, type Editor } from '../support/editor';
-import { useModel } from '../support/fixtures';
+import { useModel, writeFiles } from '../support/fixtures';
 import { call, type Script } from '../support/model';
 import { chatPage } from './chat-page';
 
@@ -69,17 +69,23 @@ test('a wrong key pauses until it is fixed, and a fan-out runs on a model from a
     model,
     env: { SHOAL_API_KEY: 'sk-wrong', SHOAL_BASE_URL: address },
     settings: { 'http.proxy': model.origin },
-    files: { 'a.txt': 'fish-one', 'b.txt': 'fish-two' },
+    files: { 'a.txt': 'fish-one', 'b.txt': 'fish-two', '.shoal/agents/.keep': '' },
     extensions: [join(import.meta.dirname, 'lm-provider')],
   });
   const chat = await chatPage(editor);
   await chat.send('Hi');
   await chat.request('refused the key').waitFor();
+  // Shoal reads a changed agent file after a second, which must not send the wrong key again.
+  writeFiles(editor.workspace, { '.shoal/agents/broken.md': '---\nname: [\n' });
+  await editor.page.waitForTimeout(2000);
   await editor.screenshot('models key pause');
   await chat.decide('refused the key', /key/i);
   await answer(editor, 'API key for', model.apiKey);
   await chat.answer('The key works.').waitFor();
   expect(model.refusals).toHaveLength(1);
+  await expect
+    .poll(() => editor.evaluate((vscode) => vscode.languages.getDiagnostics().map(([{ path }]) => path)))
+    .toContainEqual(expect.stringMatching(/broken\.md$/));
   expect(model.requests[0]!.path).toMatch(/^http:\/\/.*ffff/);
   expect(await chat.frame.locator('html').innerHTML()).not.toContain(model.apiKey);
 
