@@ -2,12 +2,10 @@ import type * as vscode from 'vscode';
 import type { Conversation } from './core/conversation';
 import type { Harness } from './core/harness';
 import { builtins } from './plugins/builtins';
-import { register as approvals } from './vscode/approvals';
-import { register as backends } from './vscode/backends';
-import { register as chat } from './vscode/chat';
 import { register as agentFiles } from './vscode/agent-files';
+import { register as chat } from './vscode/chat';
 import { register as commands } from './vscode/commands';
-import { register as models } from './vscode/models';
+import { register as editorModels } from './vscode/models/editor-models';
 import { register as pluginsView } from './vscode/plugins-view';
 import { register as review } from './vscode/review';
 import type { Session } from './vscode/session';
@@ -24,10 +22,8 @@ export interface Api extends Pick<Harness, 'use'> {
 }
 
 const parts: ((session: Session) => vscode.Disposable)[] = [
-  models,
+  editorModels,
   chat,
-  approvals,
-  backends,
   tree,
   commands,
   tasks,

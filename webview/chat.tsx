@@ -4,11 +4,11 @@ import { useLayoutEffect, useRef } from 'preact/hooks';
 import type { ChatView } from '../src/protocol/view/chat';
 import { Failure, mount } from './common/mount';
 import './chat/chat.css';
-import { describeOutcome } from './chat/agent-row';
 import { Background, Breadcrumb, Resume, Totals } from './chat/bars';
 import { Composer } from './chat/composer';
 import { headingOf, Requests } from './chat/requests';
 import { Transcript } from './chat/transcript';
+import { describeOutcome } from './chat/words';
 import { Memo } from './common/controls';
 
 /** For a screen reader, which would drown in streamed text. */

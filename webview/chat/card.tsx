@@ -3,7 +3,7 @@ import type { VNode } from 'preact';
 import { useMemo } from 'preact/hooks';
 import { formatCost, formatDuration } from '../../src/protocol/text';
 import type { Card, Group, RunView } from '../../src/protocol/view/chat';
-import { Icon, IconButton } from '../common/controls';
+import { Icon, IconButton, Output } from '../common/controls';
 import { exactSpending, joined, tokens } from '../common/format';
 import { elapsed } from '../common/status';
 import { run as runCommand } from './actions';
@@ -58,9 +58,7 @@ function Round({ round: { handoff, check } }: { round: RunView['rounds'][number]
           <summary class={check.passed ? 'added' : 'bad'}>
             {check.passed ? l10n.t('Check passed') : l10n.t('Check failed')}
           </summary>
-          <pre class="output" tabIndex={0}>
-            {check.output}
-          </pre>
+          <Output text={check.output} />
         </details>
       )}
     </div>
@@ -90,14 +88,7 @@ function RunSummary({ name, run }: { name: string; run: RunView }): VNode {
         </Fold>
       )}
       {detail?.script && <CodeBlock code={detail.script} language="javascript" />}
-      {[detail?.logs.join('\n'), detail?.result].map(
-        (text) =>
-          text && (
-            <pre class="output" tabIndex={0}>
-              {text}
-            </pre>
-          ),
-      )}
+      {[detail?.logs.join('\n'), detail?.result].map((text) => text && <Output text={text} />)}
     </div>
   );
 }

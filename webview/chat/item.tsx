@@ -4,12 +4,12 @@ import { formatDuration } from '../../src/protocol/text';
 import type { Item } from '../../src/protocol/view/chat';
 import { Button, Icon } from '../common/controls';
 import { act } from './actions';
-import { describeOutcome } from './agent-row';
 import { CardView } from './card';
 import { ChangesBar, EvidenceList } from './changes';
 import { Fold } from './fold';
 import { Answer, Message, type Owner } from './message';
 import { ToolRow } from './tool-row';
+import { describeOutcome } from './words';
 
 function Aside({ item, title }: { item: { kind: string; key: string; detail?: string }; title: string }): VNode {
   return (

@@ -6,7 +6,7 @@ import type { Ask } from '../../src/protocol/events';
 import type { ChatView, RequestView } from '../../src/protocol/view/chat';
 import type { ChatAction } from '../../src/protocol/view/messages';
 import { visible, wish } from '../../src/protocol/view/words';
-import { Button, Icon, IconButton } from '../common/controls';
+import { Button, Icon, IconButton, Output } from '../common/controls';
 import { nameOf } from '../common/format';
 import { act, run, show } from './actions';
 import { Field } from './field';
@@ -46,9 +46,7 @@ function Approval({ ask: { detail, reason, grant, rule }, reply }: Props<'approv
   const explaining = useSignal(false);
   return (
     <>
-      <pre class="output" tabIndex={0}>
-        {visible(detail)}
-      </pre>
+      <Output text={visible(detail)} />
       {reason && <div class="small muted prose">{reason}</div>}
       {grant?.implied && (
         <div class="small muted prose">{l10n.t('Allow holds for the whole conversation: {0}', grant.label)}</div>

@@ -1,7 +1,7 @@
 import * as l10n from '@vscode/l10n';
 import type { VNode } from 'preact';
 import type { ToolItem } from '../../src/protocol/view/chat';
-import { Icon, IconButton } from '../common/controls';
+import { Icon, IconButton, Output } from '../common/controls';
 import { statusName } from '../common/status';
 import { act, expand, run } from './actions';
 import { MoveButton, Unconfined } from './agent-row';
@@ -100,14 +100,7 @@ export function ToolRow({ item }: { item: ToolItem }): VNode {
         {diffs.map((file) => (
           <Diff file={file} />
         ))}
-        {[detail?.input, detail?.output].map(
-          (text) =>
-            text && (
-              <pre class="output" tabIndex={0}>
-                {text}
-              </pre>
-            ),
-        )}
+        {[detail?.input, detail?.output].map((text) => text && <Output text={text} />)}
         {detail && command?.outputFile && (
           <button class="link small" onClick={() => act({ type: 'open', path: command.outputFile ?? '' })}>
             {l10n.t('Open the whole output')}

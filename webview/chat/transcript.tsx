@@ -3,11 +3,12 @@ import type { VNode } from 'preact';
 import type { ChatView } from '../../src/protocol/view/chat';
 import { Icon, IconButton, Memo } from '../common/controls';
 import { act } from './actions';
-import { describeNote, Outputs } from './agent-row';
+import { Outputs } from './agent-row';
 import { ItemView } from './item';
 import { following, jumpToLatest, useScrolling } from './scrolling';
 import './transcript.css';
 import { Intro, Welcome } from './welcome';
+import { describeNote } from './words';
 
 /** Says that the agent is at work whenever nothing else on screen does. */
 function Working({ view: { agent, later } }: { view: ChatView }): VNode | null {

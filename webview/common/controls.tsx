@@ -49,6 +49,15 @@ export function IconButton({ icon, label, onClick, expanded, disabled, class: ex
   );
 }
 
+/** Text from a tool. It can scroll, so the keyboard must reach it. */
+export function Output({ text }: { text: string }): VNode {
+  return (
+    <pre class="output" tabIndex={0}>
+      {text}
+    </pre>
+  );
+}
+
 /** Draws its child again only when one of `on` has changed. A delta keeps the identity of all that it leaves alone. */
 export function Memo({ on, children }: { on: unknown[]; children: VNode }): VNode {
   return useMemo(() => children, on);

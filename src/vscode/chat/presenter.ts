@@ -1,7 +1,7 @@
 import type { Conversation } from '../../core/conversation';
 import { rightsOf } from '../../core/policy';
 import type { Event, EventOf } from '../../protocol/events';
-import { type AgentState, LEAD } from '../../protocol/state';
+import type { AgentState } from '../../protocol/state';
 import { lineage } from '../../protocol/tree';
 import { runKey } from '../../protocol/view/cards';
 import type { ChatView, ModelView } from '../../protocol/view/chat';
@@ -53,7 +53,7 @@ export class Presenter {
     const { conversation, agent, pager } = this;
     const { state, harness, log } = conversation;
     const source = this.#source();
-    const native = agent.id === LEAD || (harness.subagents.get(agent.provider)?.capabilities.native ?? false);
+    const native = harness.isNative(agent);
     return {
       key: `${conversation.id}/${agent.id}`,
       agent: agentRow(source, agent),

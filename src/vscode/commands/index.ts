@@ -20,5 +20,12 @@ export function register(session: Session): vscode.Disposable {
     ...from(() => import('./ralph'), 'startRalph'),
     ...from(() => import('./export'), 'export'),
     ...from(() => import('./configure'), 'configureTools', 'choosePermissions', 'openSettings'),
+    ...from(() => import('./approvals'), 'manageApprovals'),
+    ...from(() => import('./mcp-input'), 'setMcpInput'),
+    ...from(() => import('./new-subagent'), 'newSubagent'),
+    ...from(() => import('./install-sdk'), 'installClaudeSdk'),
+    ...from(() => import('../models/add-model'), 'addModel'),
+    ...from(() => import('../models/set-key'), 'setKey'),
+    ...from(() => import('../models/choose'), 'chooseModel', 'chooseEffort'),
   );
 }

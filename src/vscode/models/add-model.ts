@@ -9,6 +9,7 @@ import { Client } from '../../system/models/client';
 import { type Endpoint, findKey, type Key, resolveEndpoint, secretName } from '../../system/models/endpoint';
 import { checkToolCalls } from '../../system/models/probe';
 import { inform, withoutIcons } from '../messages';
+import { withCancel } from '../prompts';
 import type { Session } from '../session';
 import { readSettings, updateEntries } from '../settings/configuration';
 import { choose, chooseModel, describeModel } from './choose';
@@ -40,12 +41,8 @@ async function input(options: vscode.InputBoxOptions): Promise<string> {
 /** Resolves with the error, if the work fails. */
 async function withProgress<T>(title: string, work: (signal: AbortSignal) => Promise<T>): Promise<T | Error> {
   const cancel = new AbortController();
-  const result = await vscode.window.withProgress(
-    { title, location: vscode.ProgressLocation.Notification, cancellable: true },
-    (_progress, token) => {
-      token.onCancellationRequested(() => cancel.abort());
-      return work(cancel.signal).catch((error: unknown) => (error instanceof Error ? error : new Error(messageOf(error))));
-    },
+  const result = await withCancel(title, cancel, () =>
+    work(cancel.signal).catch((error: unknown) => (error instanceof Error ? error : new Error(messageOf(error)))),
   );
   if (cancel.signal.aborted) throw new Cancelled();
   return result;

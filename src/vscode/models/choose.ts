@@ -11,7 +11,7 @@ const tick = (chosen: boolean): vscode.ThemeIcon => new vscode.ThemeIcon(chosen 
 
 function targetAgent({ conversation, harness }: Session, target?: Target): AgentState | undefined {
   const agent = conversation.agent(target?.agent ?? LEAD);
-  if (!agent.parent || harness.subagents.get(agent.provider)?.capabilities.native) return agent;
+  if (harness.isNative(agent)) return agent;
   void inform(vscode.l10n.t('{0} runs on {1}, which chooses its own model.', agent.label, agent.provider));
   return undefined;
 }

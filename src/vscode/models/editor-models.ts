@@ -3,6 +3,7 @@ import * as vscode from 'vscode';
 import type { Model } from '../../core/model';
 import type { Plugin } from '../../core/plugin';
 import { messageOf } from '../../protocol/text';
+import type { Session } from '../session';
 
 export const EDITOR_SERVER = 'vscode.lm:';
 /** How long after activation other extensions get to start, sign in and offer their models. */
@@ -31,7 +32,7 @@ export async function refreshEditorModels(): Promise<void> {
 }
 
 /** The language models that other extensions give to VS Code, such as Copilot's. They need no key of Shoal's. */
-export const editorModels: Plugin = (ctx) => {
+const editorModels: Plugin = (ctx) => {
   let undos: (() => void)[] = [];
   let described = '[]';
   let listing: Promise<void> | undefined;
@@ -70,3 +71,7 @@ export const editorModels: Plugin = (ctx) => {
     listener.dispose();
   };
 };
+
+export function register({ harness }: Session): vscode.Disposable {
+  return { dispose: harness.plugins.use('vscode-lm', editorModels, 'built-in') };
+}

@@ -9,7 +9,7 @@ import { resolveKept } from '../../system/worktrees';
 import { inform, showError, warn } from '../messages';
 import type { Target } from '../session';
 import { compare, type Comparison, openMany, openOne, snapshotUri } from './diffs';
-import { nameOf, pickScope } from './pick';
+import { scopeName, pickScope } from './pick';
 
 const { l10n } = vscode;
 
@@ -37,7 +37,7 @@ export async function showChanges(conversation: Conversation, target: Target): P
   const scope = await pickScope(conversation, target, ({ files }) => files.length > 0, words);
   if (!scope) return;
   const { files, unattributed } = summarizeChanges(conversation.state, scope);
-  const name = nameOf(conversation, scope);
+  const name = scopeName(conversation, scope);
   const live = files.filter(({ undone }) => !undone);
   const comparisons = await Promise.all((live.length > 0 ? live : files).map((file) => compare(conversation, file)));
   if (!comparisons[0]) {

@@ -1,11 +1,9 @@
 import * as vscode from 'vscode';
-import { showError } from '../messages';
-import type { Session, Target } from '../session';
+import { registerCommand } from '../commands/register';
+import type { Session } from '../session';
 import { Documents } from './documents';
 import { ErrorWatcher } from './errors';
 import { SCHEME } from './scheme';
-
-const commands = (): Promise<typeof import('./commands')> => import('./commands');
 
 export function register(session: Session): vscode.Disposable {
   const errors = new ErrorWatcher();
@@ -23,10 +21,7 @@ export function register(session: Session): vscode.Disposable {
       provideTextDocumentContent: async (uri) => (await import('./diffs')).snapshotText(session, uri),
     }),
     ...names.map((name) =>
-      vscode.commands.registerCommand(`shoal.${name}`, async (target?: Target) => {
-        await session.restored;
-        await (await commands())[name](session.conversation, target ?? {}).catch(showError);
-      }),
+      registerCommand(session, name, async (target = {}) => (await import('./commands'))[name](session.conversation, target)),
     ),
   );
 }

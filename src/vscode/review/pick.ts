@@ -5,7 +5,7 @@ import { LEAD } from '../../protocol/state';
 import { oneLine } from '../../protocol/text';
 import { inform, withoutIcons } from '../messages';
 
-export function nameOf(conversation: Conversation, { agent, seq }: ChangeScope): string {
+export function scopeName(conversation: Conversation, { agent, seq }: ChangeScope): string {
   if (agent === undefined && seq !== undefined) return `“${oneLine(conversation.log.read<'message'>(seq).text, 50)}”`;
   return agent === undefined || agent === LEAD ? vscode.l10n.t('the whole conversation') : conversation.agent(agent).label;
 }
@@ -29,7 +29,7 @@ export async function pickScope(
     if (!eligible(summary)) return [];
     const icon = scope.agent === undefined ? 'comment' : scope.agent === LEAD ? 'comment-discussion' : 'hubot';
     const files = summary.files.slice(0, 10).map((file) => vscode.workspace.asRelativePath(file.path));
-    const label = `$(${icon}) ${withoutIcons(nameOf(conversation, scope))}`;
+    const label = `$(${icon}) ${withoutIcons(scopeName(conversation, scope))}`;
     return [{ scope, label, description: `+${summary.added} −${summary.removed}`, detail: withoutIcons(files.join(', ')) }];
   });
   if (items.length === 0) return void inform(words.none);

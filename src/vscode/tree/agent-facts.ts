@@ -38,11 +38,13 @@ function noteOf(conversation: Conversation, agent: AgentState, now: number): str
   const { note, until } = conversation.activity(agent.id) ?? {};
   if (note === 'retrying' && until) return vscode.l10n.t('retrying in {0}', formatDuration(until - now));
   const known = new Map([
+    ['retrying', vscode.l10n.t('retrying')],
     ['stalled', vscode.l10n.t('stalled')],
     ['paused', vscode.l10n.t('paused')],
     ['starting', vscode.l10n.t('starting')],
     ['compacting', vscode.l10n.t('compacting')],
     ['queued', vscode.l10n.t('queued')],
+    ['starting MCP servers', vscode.l10n.t('starting MCP servers')],
   ]);
   return note && (known.get(note) ?? note);
 }

@@ -10,15 +10,12 @@ import { facts, nameOf, STATUS_ICONS, statusLabel, titleOf } from '../labels';
 import { isBlank, isWorking, runningJobs } from '../progress';
 import type { Session } from '../session';
 import { changesOf, doing, lineCounts, runsOn, tooltipOf, totalsOf, worktreeOf } from './agent-facts';
+import { countDone, type Entry, group, isOver, paged, stateLook } from './groups';
 import type { Look, Row } from './row';
 
-/** Longer lists are split, so that a new agent makes VS Code fetch one page again and not a thousand rows. */
-const PAGE = 50;
 /** More finished rows than this from before the user's last message fold into one, so that current work stays in sight. */
 const MOST_EARLIER = 5;
 const SECOND_LINE: Look = { label: '', icon: ['indent', 'disabledForeground'] };
-
-const stateLook = (status: Status): Pick<Look, 'icon' | 'state'> => ({ icon: STATUS_ICONS[status], state: statusLabel(status) });
 
 /** The shown conversation's lead, and a row for each other one that is at work. */
 export function rootRows({ conversation, harness }: Session): Row[] {
@@ -236,37 +233,8 @@ class Rows {
   }
 }
 
-/** A row that is made only if its page is open. */
-interface Entry {
-  status: Status;
-  row(): Row;
-}
-
-const isOver = ({ status }: Entry): boolean => status !== 'running' && status !== 'waiting';
-
-function countDone(entries: Entry[]): string {
-  return vscode.l10n.t('{0} of {1} done', entries.filter(({ status }) => status === 'done').length, entries.length);
-}
-
 function runEnding({ status }: Run): string | undefined {
   if (status === 'blocked') return vscode.l10n.t('blocked');
   if (status === 'out of rounds') return vscode.l10n.t('out of rounds');
   return status === 'no progress' ? vscode.l10n.t('no progress') : undefined;
-}
-
-function group(id: string, label: string, entries: Entry[], children: () => Row[], collapsed: boolean): Row {
-  const urgency = ['waiting', 'running', 'failed', 'stopped'] as const;
-  const status = urgency.find((wanted) => entries.some((entry) => entry.status === wanted)) ?? 'done';
-  const description = entries.every(isOver) ? countDone(entries) : undefined;
-  return { id: `${id}@${collapsed}`, target: {}, look: { label, description, collapsed, ...stateLook(status) }, children };
-}
-
-function paged(id: string, entries: Entry[]): Row[] {
-  if (entries.length <= PAGE) return entries.map(({ row }) => row());
-  const open = Math.floor(entries.findIndex((entry) => !isOver(entry)) / PAGE);
-  return Array.from({ length: Math.ceil(entries.length / PAGE) }, (_, page) => {
-    const members = entries.slice(page * PAGE, (page + 1) * PAGE);
-    const label = `${page * PAGE + 1}–${page * PAGE + members.length}`;
-    return group(`${id}/page${page}`, label, members, () => paged(id, members), page !== open);
-  });
 }

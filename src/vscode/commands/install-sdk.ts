@@ -2,6 +2,7 @@ import * as vscode from 'vscode';
 import { messageOf } from '../../protocol/text';
 import { downloadClaudeSdk } from '../../system/claude-sdk-download';
 import { inform } from '../messages';
+import { withCancel } from '../prompts';
 import type { Session } from '../session';
 import { updateEntries } from '../settings/configuration';
 
@@ -10,13 +11,7 @@ export async function installClaudeSdk({ context, host }: Session): Promise<bool
   const cancel = new AbortController();
   const title = vscode.l10n.t('Installing the Claude Agent SDK');
   try {
-    const sdk = await vscode.window.withProgress(
-      { location: vscode.ProgressLocation.Notification, title, cancellable: true },
-      (_progress, token) => {
-        token.onCancellationRequested(() => cancel.abort());
-        return downloadClaudeSdk(context.globalStorageUri.fsPath, host, cancel.signal);
-      },
-    );
+    const sdk = await withCancel(title, cancel, () => downloadClaudeSdk(context.globalStorageUri.fsPath, host, cancel.signal));
     await updateEntries('backends.claude-code', { sdk });
   } catch (error) {
     if (cancel.signal.aborted) return false;

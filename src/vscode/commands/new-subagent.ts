@@ -4,7 +4,8 @@ import type { Provider } from '../../core/provider';
 import { LEAD } from '../../protocol/state';
 import { messageOf, oneLine } from '../../protocol/text';
 import { CLAUDE_SDK } from '../../system/claude-sdk';
-import { showError, warn, withoutIcons } from '../messages';
+import { warn, withoutIcons } from '../messages';
+import { askTask, section } from '../prompts';
 import type { Session, Target } from '../session';
 import { installClaudeSdk } from './install-sdk';
 
@@ -42,19 +43,17 @@ async function chooseKind({ harness, conversation }: Session): Promise<Kind | un
         .filter(({ name }) => name !== 'spawn' && name !== 'fork')
         .map(backendKind),
     );
-    const group = (label: string, kinds: Kind[]): Kind[] =>
-      kinds.length > 0 ? [{ name: '', label, kind: vscode.QuickPickItemKind.Separator }, ...kinds] : [];
     const plain = kind(
       { name: 'spawn', description: vscode.l10n.t("Shoal's own model and tools. Sees only its task.") },
       'sparkle',
     );
     return [
       { ...plain, label: vscode.l10n.t('Subagent') },
-      ...group(
+      ...section(
         vscode.l10n.t('roles'),
         harness.roles.list().map((role) => kind(role, 'person')),
       ),
-      ...group(
+      ...section(
         vscode.l10n.t('backends'),
         backends.toSorted((a, b) => Number(!!a.problem) - Number(!!b.problem)),
       ),
@@ -64,24 +63,6 @@ async function chooseKind({ harness, conversation }: Session): Promise<Kind | un
     title: vscode.l10n.t('New Subagent'),
     placeHolder: vscode.l10n.t('Who should do the task?'),
   });
-}
-
-/** The box stays open if the start fails, so that the text is not lost. */
-function askTask({ label }: Kind, start: (prompt: string) => Promise<void>): void {
-  const box = vscode.window.createInputBox();
-  box.title = vscode.l10n.t('New Subagent: {0}', label);
-  box.placeholder = vscode.l10n.t('What should the subagent do?');
-  box.prompt = vscode.l10n.t('It does not see this conversation.');
-  box.ignoreFocusOut = true;
-  box.onDidAccept(() => {
-    if (!box.value.trim() || box.busy) return;
-    box.busy = true;
-    start(box.value)
-      .then(() => box.hide(), showError)
-      .finally(() => (box.busy = false));
-  });
-  box.onDidHide(() => box.dispose());
-  box.show();
 }
 
 export async function newSubagent(session: Session, target?: Target): Promise<void> {
@@ -95,8 +76,8 @@ export async function newSubagent(session: Session, target?: Target): Promise<vo
     const key = Object.hasOwn(session.harness.settings.acpAgents, chosen.name) ? 'shoal.acpAgents' : 'shoal.backends';
     return void open.then((wanted) => wanted && vscode.commands.executeCommand('workbench.action.openSettings', key));
   }
-  askTask(chosen, async (prompt) => {
-    const child = await conversation.start({ agent: chosen.name, label: '', prompt }, target?.agent);
-    void vscode.commands.executeCommand('shoal.openAgent', { agent: child.id });
-  });
+  const box = vscode.window.createInputBox();
+  box.title = vscode.l10n.t('New Subagent: {0}', chosen.label);
+  box.prompt = vscode.l10n.t('It does not see this conversation.');
+  askTask(box, (prompt) => conversation.start({ agent: chosen.name, label: '', prompt }, target?.agent));
 }

@@ -3,6 +3,7 @@ import type { Conversation } from '../../core/conversation';
 import { oneLine } from '../../protocol/text';
 import { listRules, removeRule, type SavedRule } from '../../system/policy/rules';
 import { inform, withoutIcons } from '../messages';
+import { section } from '../prompts';
 import type { Session } from '../session';
 
 interface Item extends vscode.QuickPickItem {
@@ -31,11 +32,7 @@ function grantItems({ state, log }: Conversation): Item[] {
   }));
 }
 
-const group = (label: string, items: Item[]): Item[] =>
-  items.length ? [{ label, kind: vscode.QuickPickItemKind.Separator }, ...items] : [];
-
 export async function manageApprovals(session: Session): Promise<void> {
-  await session.restored;
   const { host } = session.harness;
   const rules = await listRules(host);
   const isHere = ({ workspace }: SavedRule): boolean => workspace === host.roots[0];
@@ -45,9 +42,9 @@ export async function manageApprovals(session: Session): Promise<void> {
     remove: () => removeRule(rule),
   });
   const items = [
-    ...group(vscode.l10n.t('This conversation'), grantItems(session.conversation)),
-    ...group(vscode.l10n.t('Always in this workspace'), rules.filter(isHere).map(ruleItem)),
-    ...group(vscode.l10n.t('Other workspaces'), rules.filter((rule) => !isHere(rule)).map(ruleItem)),
+    ...section(vscode.l10n.t('This conversation'), grantItems(session.conversation)),
+    ...section(vscode.l10n.t('Always in this workspace'), rules.filter(isHere).map(ruleItem)),
+    ...section(vscode.l10n.t('Other workspaces'), rules.filter((rule) => !isHere(rule)).map(ruleItem)),
   ];
   if (items.length === 0) return void inform(vscode.l10n.t('Nothing is allowed for this conversation or saved with "Always".'));
   const chosen = await vscode.window.showQuickPick(items, {

@@ -1,0 +1,41 @@
+// What an agent is doing, and how it ended.
+import * as l10n from '@vscode/l10n';
+import type { Outcome } from '../../src/protocol/events';
+import { formatDuration } from '../../src/protocol/text';
+import type { AgentRow } from '../../src/protocol/view/chat';
+import { now } from '../common/status';
+
+export function describeOutcome(outcome: Outcome, error?: string): string {
+  return {
+    done: '',
+    stopped: l10n.t('Stopped'),
+    failed: error ?? l10n.t('Failed'),
+    'cut-off': l10n.t("Cut off at the model's output limit"),
+    empty: l10n.t('Ended without an answer'),
+  }[outcome];
+}
+
+export function describeNote({ note, until }: AgentRow): string | undefined {
+  if (note === undefined) return undefined;
+  const known = new Map([
+    ['retrying', l10n.t('retrying')],
+    ['stalled', l10n.t('stalled')],
+    ['paused', l10n.t('paused')],
+    ['starting', l10n.t('starting')],
+    ['compacting', l10n.t('compacting')],
+    ['queued', l10n.t('queued')],
+    ['starting MCP servers', l10n.t('starting MCP servers')],
+  ]);
+  const text = known.get(note) ?? note;
+  const left = until === undefined ? 0 : until - now();
+  return left > 0 ? l10n.t('{0} in {1}', text, formatDuration(Math.max(1000, left))) : text;
+}
+
+/** What it is doing now, or else how it ended if that was not well. */
+export function doing(row: AgentRow): string {
+  if (row.phase === 'approval') return l10n.t('needs approval');
+  if (row.phase === 'question') return l10n.t('needs an answer');
+  if (!row.busy) return row.status === 'stopped' ? describeOutcome('stopped') : describeOutcome(row.outcome ?? 'done', row.error);
+  if (row.status === 'idle') return l10n.t('waiting for its subagents');
+  return describeNote(row) ?? row.tool ?? (row.phase === 'writing' ? l10n.t('writing') : l10n.t('thinking'));
+}
