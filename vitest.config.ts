@@ -24,7 +24,7 @@ export default defineConfig({
     expect: { poll: { timeout: 20_000 } },
     projects: [
       project('harness', 'test/**/*.test.{ts,tsx}', { exclude: ['test/{e2e,backends,bench}/**'], retry }),
-      project('e2e', 'test/e2e/**/*.test.ts', { ...withEditor, testTimeout: 150_000, retry }),
+      project('e2e', 'test/e2e/**/*.test.ts', { ...withEditor, testTimeout: 240_000, retry }),
       project('pictures', 'test/**/*.pictures.ts', { ...alone, testTimeout: 240_000 }),
       project('backends', 'test/backends/**/*.test.ts', { ...alone, testTimeout: 240_000, retry }),
       project('bench', 'test/bench/*.bench.ts', { ...alone, testTimeout: 600_000 }),

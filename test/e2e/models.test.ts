@@ -41,10 +41,7 @@ test('a first run takes a key in two steps, and Add Model sets up a server that 
   await editor.pick('deepseek-small');
   await answer(editor, 'context window', '64000');
   await chat.button(/deepseek-small/).waitFor();
-  // VS Code shows no toast for a notification that follows three others within a second.
-  await editor.command('notifications.showList');
-  await editor.page.locator('.notifications-center').getByText('deepseek-small is added and chosen').waitFor();
-  await editor.command('notifications.hideList');
+  await editor.untilNotified('deepseek-small is added and chosen');
   expect(server.requests).toHaveLength(2);
 
   await editor.palette('Shoal: Choose Reasoning Effort');

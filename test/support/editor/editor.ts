@@ -119,6 +119,17 @@ export class Editor {
     return this.page.locator('.notification-toast').filter({ hasText: text });
   }
 
+  /** For a notification that follows three others within a second, which VS Code shows no toast for. */
+  async untilNotified(text: Text) {
+    // The list closes by itself whenever it falls empty.
+    const look = async () => {
+      await this.command('notifications.showList');
+      await this.page.locator('.notifications-center').getByText(text).waitFor({ timeout: 1000 });
+    };
+    await vi.waitFor(look, 60_000);
+    await this.command('notifications.hideList');
+  }
+
   get dialog() {
     return this.page.locator('.monaco-dialog-box');
   }
