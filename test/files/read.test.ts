@@ -40,6 +40,7 @@ test.each([
 
 test.each([
   ['GB18030', '// 你好'],
+  ['GB18030', 'int a; // 输入'],
   ['Windows-1252', 'naïve “quoted” €5'],
 ])('reads a few words of %s after much ASCII, and says that it is a guess', async (encoding, line) => {
   const { lead } = await useAgents({ files: { 'a.txt': iconv.encode(`${numbered(30_000)}${line}\nend\n`, encoding) } });

@@ -29,7 +29,7 @@ function isDamagedUtf8(text: string): boolean {
 async function encodingOf(bytes: Buffer): Promise<Pick<Decoded, 'encoding' | 'unsure'> | undefined> {
   if (isUtf8(bytes) && !bytes.includes(0)) return { encoding: 'utf-8' };
   // Source code can be plain ASCII for a long way. An even start keeps UTF-16 in step.
-  const start = Math.max(0, bytes.findIndex((byte) => byte === 0 || byte > 127) - 64) & ~1;
+  const start = Math.max(0, bytes.findIndex((byte) => byte === 0 || byte > 127) - 8) & ~1;
   const sample = bytes.subarray(start, start + SAMPLE_BYTES);
   return isDamagedUtf8(sample.toString()) ? { encoding: 'utf-8' } : (await legacy()).detectEncoding(sample);
 }
