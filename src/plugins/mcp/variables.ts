@@ -1,7 +1,8 @@
 import { basename, resolve, sep } from 'node:path';
 import { parseEnv } from 'node:util';
 import type { Host } from '../../core/host';
-import { type Definition, type Input, inputSecret, readConfigFile, type ServerConfig } from '../../system/mcp/config';
+import { type Definition, type Input, inputSecret, type ServerConfig } from '../../system/mcp/config';
+import { readConfigFile } from '../../system/mcp/jsonc';
 import { homeOf } from '../../system/policy/paths';
 
 async function inputValue(host: Host, server: ServerConfig, input: Input): Promise<string> {

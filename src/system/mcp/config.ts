@@ -1,17 +1,13 @@
 // The MCP servers that a workspace describes, in VS Code's format or in Claude Code's.
-import { stat } from 'node:fs/promises';
-import { basename } from 'node:path';
 import type { JSONPath } from 'jsonc-parser';
 import * as z from 'zod';
 import type { Host, Problem } from '../../core/host';
 import type { Settings } from '../../protocol/settings';
 import { messageOf } from '../../protocol/text';
-import { readText } from '../files/text';
 import { homeOf } from '../policy/paths';
 import { type ConfigFile, configFiles } from './files';
-import { parseJsonc } from './jsonc';
+import { parseJsonc, readConfigFile } from './jsonc';
 
-const MOST_BYTES = 1_000_000;
 const MOST_SERVERS = 200;
 const MOST_PROBLEMS = 200;
 const TRANSPORTS = ['stdio', 'http', 'streamable-http', 'streamablehttp', 'sse'] as const;
@@ -109,13 +105,6 @@ function serversIn(text: string, file: ConfigFile, report: (problem: Omit<Proble
     const source = { path: file.path, line: lineOf([key, name]) };
     return [{ name, root: file.root, source, definition, inputs: inputsOf(definition, declared) }];
   });
-}
-
-/** A file that lists servers, or one that a server takes its variables from. */
-export async function readConfigFile(path: string): Promise<string> {
-  const stats = await stat(path);
-  if (!stats.isFile() || stats.size > MOST_BYTES) throw new Error(`${basename(path)} must be a file of at most 1 MB.`);
-  return readText(path);
 }
 
 export async function readServers(

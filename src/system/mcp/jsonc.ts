@@ -1,4 +1,6 @@
-// JSON with comments, and the lines that its values are on.
+// Files of settings: JSON with comments, and the lines that its values are on.
+import { stat } from 'node:fs/promises';
+import { basename } from 'node:path';
 import {
   findNodeAtLocation,
   getNodeValue,
@@ -8,7 +10,10 @@ import {
   printParseErrorCode,
   visit,
 } from 'jsonc-parser';
+import { readText } from '../files/text';
 import { MOST_LEVELS, TOO_DEEP } from '../policy/nesting';
+
+const MOST_BYTES = 1_000_000;
 
 interface Parsed {
   /** An empty object when there is an error. */
@@ -16,6 +21,13 @@ interface Parsed {
   error?: { code: string; line: number };
   /** Of a value, or of the nearest one around it. */
   lineOf(path: JSONPath): number;
+}
+
+/** Refuses a large file, and a pipe or a device, which may never end. */
+export async function readConfigFile(path: string): Promise<string> {
+  const stats = await stat(path);
+  if (!stats.isFile() || stats.size > MOST_BYTES) throw new Error(`${basename(path)} must be a file of at most 1 MB.`);
+  return readText(path);
 }
 
 /** The parser recurses, so it has to be stopped on its way down. */
