@@ -20,9 +20,10 @@ const CHILDREN = 100;
 const KILLED_ROUNDS = 12;
 /** By the end of this round, that process has loaded and run all its code. */
 const WARM_ROUND = 14;
-/** An ended agent keeps its row in the state and its events' offsets, for as long as its conversation is open. */
-const MOST_KB_WHILE_OPEN = 2.5;
-const MOST_KB_ONCE_CLOSED = 0.5;
+/** An ended agent keeps its row in the state and its events' offsets, about 3 KB. Lists and tables grow in jumps, hence the margin. */
+const MOST_KB_WHILE_OPEN = 4;
+/** Not 0, since the engine's own tables grow too as code warms up. */
+const MOST_KB_ONCE_CLOSED = 0.75;
 const SLEEP = 'sleep 86399.25';
 const pick = (below: number) => Math.floor(Math.random() * below);
 
@@ -93,7 +94,14 @@ test('soak', { timeout: 1_200_000 }, async () => {
   await harness.dispose();
   expect(agents.size).toBeGreaterThanOrEqual(ROUNDS * CHILDREN * 0.98);
   expect(isolated.map(({ worktree }) => worktree?.state)).toEqual(isolated.map(() => 'merged'));
-  expect(readdirSync(join(world.workspace, 'made'))).toHaveLength(isolated.length);
+  const made = readdirSync(join(world.workspace, 'made'));
+  expect(made.filter((name) => name.endsWith('.txt'))).toHaveLength(isolated.length);
+  expect
+    .soft(
+      made.filter((name) => !name.endsWith('.txt')),
+      'what killed merges left behind',
+    )
+    .toEqual([]);
   expect(git(world.workspace, 'worktree', 'list').trim().split('\n')).toHaveLength(1);
   await expect.poll(() => execFileSync('ps', ['-eo', 'args'], { encoding: 'utf8' })).not.toContain(SLEEP);
 
