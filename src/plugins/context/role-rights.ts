@@ -5,7 +5,7 @@ import { narrowest, type Preset } from '../../protocol/presets';
 import { oneLine } from '../../protocol/text';
 import { Unreadable } from './files';
 import { type Field, flagOf, plainKey } from './header';
-import { namesIn, wordsIn } from './name-list';
+import { namesIn, refuseLong, wordsIn } from './name-list';
 import { DELEGATING, opencodeTools, toolsFor, WRITING } from './tool-names';
 
 const CEILINGS = new Map<string, Preset>([
@@ -82,6 +82,7 @@ export class RoleRights {
       this.#note(field, 'warning', `"${field.key}" allows nothing, so this role has no tools. Remove it to allow all.`);
     const missing: string[] = [];
     const tools = names.flatMap((name) => {
+      refuseLong(name, field);
       if (isPartial(name)) {
         this.#note(field, 'warning', `Shoal cannot allow only part of a tool, so ${name} is left out.`);
         return [];
@@ -108,6 +109,7 @@ export class RoleRights {
   }
 
   #deny(name: string, field: Field): void {
+    refuseLong(name, field);
     if (isPartial(name)) this.#note(field, 'warning', `Shoal cannot deny only part of a tool, so ${name} denies all of it.`);
     // Such as "Write/Edit" or "**Bash**".
     const words = name.match(/\w+/g) ?? [];

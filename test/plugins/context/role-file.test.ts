@@ -96,6 +96,7 @@ test.each([
   ['a long header', file(`description: ${'x'.repeat(50_000)}`), 'a.md', 'over 50000 characters'],
   ['a deep header', file(`permission: ${'{a: '.repeat(70)}deny${'}'.repeat(70)}`), 'a.md', 'over 64 levels'],
   ['a long name', file(`tools: ${'read/'.repeat(300)}`), 'a.md', 'over 1000 characters'],
+  ['a long key', file(`permission:\n  ? ${'_'.repeat(2000)}\n  : deny`), 'a.md', 'over 1000 characters'],
   ['deep TOML', `developer_instructions = "Body"\n${'a.'.repeat(70)}a = 1`, 'a.toml', 'over 64 levels'],
 ])('%s is refused', (_, text, path, cause) => expect(() => parse(text, path)).toThrow(cause));
 
