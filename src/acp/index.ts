@@ -1,6 +1,13 @@
 // `shoal acp`: Shoal as an agent of the Agent Client Protocol. A session is a conversation, with a harness of its own.
 import { Readable, Writable } from 'node:stream';
-import { agent, type ClientCapabilities, ndJsonStream, PROTOCOL_VERSION, RequestError } from '@agentclientprotocol/sdk';
+import {
+  agent,
+  type ClientCapabilities,
+  MessageTooLargeError,
+  ndJsonStream,
+  PROTOCOL_VERSION,
+  RequestError,
+} from '@agentclientprotocol/sdk';
 import { withNews } from '../plugins/providers/external/acp/extension';
 import { CLIENT } from '../plugins/providers/external/client';
 import { parseSettings, type SettingsInput } from '../protocol/settings';
@@ -114,4 +121,5 @@ export async function serveAcp(settings: SettingsInput[]): Promise<void> {
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.once(signal, () => connection.close());
   await connection.closed;
   await Promise.all([...sessions.values()].map((session) => session.close()));
+  if (connection.signal.reason instanceof MessageTooLargeError) throw connection.signal.reason;
 }

@@ -1,6 +1,7 @@
 // Running one tool: its input, its failures, and its result's bounds.
 import * as z from 'zod';
 import type { Draft } from '../protocol/events';
+import { isTooDeep, TOO_DEEP } from '../protocol/nesting';
 import { clip, messageOf } from '../protocol/text';
 import { deferred, onAbort } from './abort';
 import { Refusal } from './policy';
@@ -20,6 +21,7 @@ export function parseInput(tool: Tool, args: string): unknown {
       cause: error,
     });
   }
+  if (isTooDeep(json)) throw new Error(`The input ${TOO_DEEP}. Call ${tool.name} again with a flatter one.`);
   // Compiling a parser costs more than it saves for inputs this small.
   const parse = (value: unknown): z.ZodSafeParseResult<unknown> => tool.input.safeParse(value, { jitless: true });
   let parsed = parse(json);

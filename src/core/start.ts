@@ -80,7 +80,9 @@ export async function planChild(ctx: AgentContext, request: ChildRequest): Promi
   }
   if (request.schema) {
     await violations(request.schema, null).catch((error: unknown) => {
-      throw new Error(`The schema is not usable: ${messageOf(error)}`);
+      throw new Error(
+        `The schema is not usable: ${error instanceof RangeError ? 'it refers to itself without end.' : messageOf(error)}`,
+      );
     });
   }
   const spec: AgentSpec = {

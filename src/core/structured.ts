@@ -2,6 +2,7 @@
 import { runInNewContext } from 'node:vm';
 import * as z from 'zod';
 import type { Draft } from '../protocol/events';
+import { isTooDeep, TOO_DEEP } from '../protocol/nesting';
 import type { AgentState } from '../protocol/state';
 import { clip, messageOf } from '../protocol/text';
 import { aside, type Log } from './log';
@@ -17,6 +18,7 @@ const MOST_MATCHING_MS = 300;
 
 /** What is wrong with the value, if anything. Throws if the schema itself is unusable. */
 export async function violations(schema: Schema, value: unknown): Promise<string | undefined> {
+  if (isTooDeep(value)) return `The value ${TOO_DEEP}.`;
   const { Validator } = await import('@cfworker/json-schema');
   // The validator annotates the schema that it is given.
   const validator = new Validator(structuredClone(schema), '2020-12', false);

@@ -115,6 +115,11 @@ const PAST: [name: string, input: () => Input | Promise<Input>, cause: RegExp][]
   ['an endless reply', () => does(raw(...Array(200).fill(delta({ content: `${x(MB)}` })))), /more than 16 MB/],
   ['an endless error', async () => ({ settings: { model: 'm', models: { m: { model: 'm', baseUrl: await useServer((request, response) => endless('text/plain')(request, Object.assign(response, { statusCode: 400 }))) } } } }), /answered with an error/],
   ['a damaged log line of 50 MB', () => ({ damage: (folder) => appendFileSync(logIn(folder), Buffer.concat([x(50 * MB), Buffer.from('\n')])) }), /damaged at line/],
+  ['a schema that refers to itself', () => script(`await agent('[[c]]', { schema: { $ref: '#' } })`), /schema is not usable/],
+  ['an ACP message of 200 MB', () => ({ acp: x(200 * MB) }), /33554432 byte limit/],
+  ['settings of 100 MB', () => ({ data: { 'settings.json': x(100 * MB) } }), /at most 1 MB/],
+  ['settings 400,000 deep', () => ({ data: { 'settings.json': nested(400_000) } }), /over 64 levels/],
+  ['a value 100,000 deep', () => ({ ...script(`return agent('[[c]]', { schema: {} })`), child: [call('structured_output', `{"value":${nested(1e5)}}`)] }), /over 64 levels/],
 ];
 
 /** The worst shapes that stay within a limit, at a share of it. */

@@ -1,6 +1,6 @@
 // Codex's agent definitions, which are TOML, read as if they had a header.
 import { parse, TomlError } from 'smol-toml';
-import { isTooDeep, TOO_DEEP } from '../../system/policy/nesting';
+import { isTooDeep, TOO_DEEP } from '../../protocol/nesting';
 import { Unreadable } from './files';
 import { type Header, MOST_HEADER_CHARS, plainKey, textOf } from './header';
 

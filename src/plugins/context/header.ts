@@ -1,7 +1,7 @@
 // The header of a Markdown definition. Real ones are often not valid YAML, so each field is parsed by itself.
 import stripAnsi from 'strip-ansi';
 import { type Document, isScalar, parseDocument, visit } from 'yaml';
-import { isTooDeep, TOO_DEEP } from '../../system/policy/nesting';
+import { isTooDeep, TOO_DEEP } from '../../protocol/nesting';
 import { Unreadable } from './files';
 
 export interface Field {

@@ -14,7 +14,7 @@ import { abortable } from '../../core/abort';
 import type { PluginContext } from '../../core/plugin';
 import { clip, messageOf } from '../../protocol/text';
 import type { Definition, ServerConfig } from '../../system/mcp/config';
-import { schemaExcess } from '../../system/policy/nesting';
+import { schemaExcess } from '../../protocol/nesting';
 import { keyVariables, scrubbedEnv, startProgram } from '../../system/processes';
 import { httpTransport } from './http';
 import { ProgramTransport } from './stdio';

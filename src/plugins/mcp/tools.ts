@@ -3,7 +3,7 @@ import type { CallToolResult, Tool as ServerTool } from '@modelcontextprotocol/s
 import * as z from 'zod';
 import { defineTool, type Tool, type ToolContext } from '../../core/tool';
 import { clip, inert } from '../../protocol/text';
-import { isTooDeep, TOO_DEEP } from '../../system/policy/nesting';
+import { isTooDeep, TOO_DEEP } from '../../protocol/nesting';
 import type { Connection } from './connection';
 
 const MOST_NAME_CHARS = 64;

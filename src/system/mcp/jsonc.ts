@@ -11,7 +11,7 @@ import {
   visit,
 } from 'jsonc-parser';
 import { readText } from '../files/text';
-import { MOST_LEVELS, TOO_DEEP } from '../policy/nesting';
+import { MOST_LEVELS, TOO_DEEP } from '../../protocol/nesting';
 
 const MOST_BYTES = 1_000_000;
 

@@ -6,7 +6,7 @@ import type { Journal } from '../../../core/journal';
 import type { ToolContext } from '../../../core/tool';
 import type { Ended } from '../../../protocol/events';
 import { messageOf } from '../../../protocol/text';
-import { schemaExcess } from '../../../system/policy/nesting';
+import { schemaExcess } from '../../../protocol/nesting';
 import type { AgentCall, Reply } from './messages';
 
 export const MOST_AGENTS = 1000;

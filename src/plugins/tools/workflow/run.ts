@@ -1,7 +1,7 @@
 import { Journal } from '../../../core/journal';
 import type { ToolContext, ToolResult } from '../../../core/tool';
 import { messageOf, oneLine, plural } from '../../../protocol/text';
-import { isTooDeep, MOST_LEVELS, TOO_DEEP } from '../../../system/policy/nesting';
+import { isTooDeep, MOST_LEVELS, TOO_DEEP } from '../../../protocol/nesting';
 import { AgentCalls, MOST_AGENTS } from './agent-calls';
 import { Engine } from './engine';
 import type { WorkflowInput } from './index';
