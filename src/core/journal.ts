@@ -12,8 +12,6 @@ export interface Finished {
   ended: Ended;
 }
 
-export { hasFailed };
-
 export class Journal {
   readonly #closing = new AbortController();
   readonly #unlink: () => void;

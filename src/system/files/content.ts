@@ -1,7 +1,7 @@
-import { randomBytes } from 'node:crypto';
+import { createHash, randomUUID } from 'node:crypto';
 import type { Stats } from 'node:fs';
 import { lstat, mkdir, open, readdir, readFile, readlink, rename, rm, rmdir, symlink, unlink } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { codeOf, ifMissing } from '../errors';
 import { isInside } from './paths';
 import { inPinnedFolder, READ_ITSELF } from './pinned';
@@ -66,10 +66,22 @@ export async function writeContent(path: string, content: Content | null): Promi
   return inPinnedFolder(path, (alias) => replace(alias, content));
 }
 
+/** Named after the file, so that writing it again clears away what a kill left behind. */
+async function temporaryFor(path: string): Promise<string> {
+  const named = (seed: string): string =>
+    join(dirname(path), `.shoal-${createHash('sha256').update(seed).digest('hex').slice(0, 12)}.tmp`);
+  const usual = named(basename(path));
+  // If another process was still writing that one, its rename must fail rather than take ours half written.
+  return unlink(usual).then(
+    () => named(randomUUID()),
+    () => usual,
+  );
+}
+
 async function replace(path: string, content: Content): Promise<void> {
   const replaced = await statOf(path);
   if (replaced?.isDirectory()) await rmdir(path);
-  const temporary = join(dirname(path), `.shoal-${randomBytes(6).toString('hex')}.tmp`);
+  const temporary = await temporaryFor(path);
   try {
     await create(temporary, content, replaced);
     await rename(temporary, path);

@@ -1,5 +1,6 @@
 import { PassThrough } from 'node:stream';
 import stripAnsi from 'strip-ansi';
+import { parseJson } from '../../../protocol/json';
 import { inert, messageOf } from '../../../protocol/text';
 import { type Program, startProgram } from '../../../system/processes';
 
@@ -17,11 +18,7 @@ const MOST_STRAY_LINES = 1000;
 const QUOTED_CHARS = 600;
 
 function parse(line: string): Message | undefined {
-  try {
-    return line.trimStart().startsWith('{') ? (JSON.parse(line) as Message) : undefined;
-  } catch {
-    return undefined;
-  }
+  return line.trimStart().startsWith('{') ? (parseJson(line) as Message | undefined) : undefined;
 }
 
 /** A program that speaks JSON, one object a line. Other lines, such as a login banner, are kept to explain a failure. */

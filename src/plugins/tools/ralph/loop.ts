@@ -1,7 +1,8 @@
-import { hasFailed, Journal } from '../../../core/journal';
+import { Journal } from '../../../core/journal';
 import { describeOutcome } from '../../../core/results';
 import type { ToolContext, ToolResult } from '../../../core/tool';
 import type { Ended } from '../../../protocol/events';
+import { hasFailed } from '../../../protocol/outcomes';
 import type { Handoff, Round } from '../../../protocol/run-events';
 import { messageOf, oneLine, plural } from '../../../protocol/text';
 import { runCommand } from '../../../system/shell';

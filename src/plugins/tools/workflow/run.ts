@@ -1,7 +1,8 @@
 import { Journal } from '../../../core/journal';
 import type { ToolContext, ToolResult } from '../../../core/tool';
-import { messageOf, oneLine, plural } from '../../../protocol/text';
+import { parseJson } from '../../../protocol/json';
 import { isTooDeep, MOST_LEVELS, TOO_DEEP } from '../../../protocol/nesting';
+import { messageOf, oneLine, plural } from '../../../protocol/text';
 import { AgentCalls, MOST_AGENTS } from './agent-calls';
 import { Engine } from './engine';
 import type { WorkflowInput } from './index';
@@ -12,11 +13,7 @@ const MOST_TITLE_CHARS = 80;
 /** Models often send `args` as JSON text, and a loop over that would start an agent for each character. */
 function unquoted(args: unknown, script: string): unknown {
   if (typeof args !== 'string' || !/^\s*[[{]/.test(args) || /JSON\.parse\(\s*args\b/.test(script)) return args;
-  try {
-    return JSON.parse(args);
-  } catch {
-    return args;
-  }
+  return parseJson(args) ?? args;
 }
 
 /** A script that did not wait for its work must not pass for one that found nothing. */

@@ -5,6 +5,7 @@ import { type Deferred, deferred } from '../../../../core/abort';
 import type { TurnEnd } from '../../../../core/provider';
 import type { Details } from '../../../../protocol/events';
 import type { Preset } from '../../../../protocol/presets';
+import { inputOf } from '../../../../protocol/tree';
 import type { Adapter, Link, Session } from '../adapter';
 import { changedFile, commandDetails, textOf } from '../details';
 import { connectRpc, type Rpc } from '../rpc';
@@ -37,14 +38,6 @@ function endOf({ kind, error }: Reason): TurnEnd {
   if (kind === 'completed' || kind === 'max-tokens') return { outcome: kind === 'completed' ? 'done' : 'cut-off' };
   const advice = /AUTH|CREDENTIAL/.test(error?.code ?? '') ? `\n${LOG_IN}` : '';
   return { outcome: 'failed', error: `DeepSeek Harness: ${error?.message ?? `The turn was ${kind}.`}${advice}` };
-}
-
-function inputOf(json: string): Input {
-  try {
-    return (JSON.parse(json) as Input | null) ?? {};
-  } catch {
-    return {};
-  }
 }
 
 /** dsh adds a line in brackets to the output of a command that did not succeed. */
@@ -129,7 +122,7 @@ class Dsh implements Session {
         if (own) listener.discard();
         return listener.note('retrying');
       case 'tool/call': {
-        const call = { name: data.name, input: inputOf(data.arguments) };
+        const call = { name: data.name, input: inputOf({ args: data.arguments }) as Input };
         this.#calls.set(session + data.callId, call);
         return listener.call(session + data.callId, call.name, call.input);
       }
