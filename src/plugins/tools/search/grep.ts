@@ -27,6 +27,7 @@ interface Search {
 }
 
 interface Matches {
+  /** The file of the first match past the limit is here too, without that line. */
   byFile: Map<string, string[]>;
   count: number;
   /** ripgrep printed a remark, as it does on a binary file. */
@@ -42,26 +43,13 @@ async function matchingLines(ctx: AgentContext, search: Search): Promise<Matches
     matches.remarked ||= !line;
     const file = printed && search.fileOf(printed);
     if (!file || !line) return true;
+    const lines = matches.byFile.get(file) ?? [];
+    matches.byFile.set(file, lines);
     if (++matches.count > MOST_MATCHES) return false;
-    matches.byFile.set(file, [...(matches.byFile.get(file) ?? []), clip(line.trimEnd(), MOST_COLUMNS + 50)]);
+    lines.push(clip(line.trimEnd(), MOST_COLUMNS + 50));
     return true;
   });
   return matches;
-}
-
-/** Enough of them to fill a result. */
-async function matchingFiles(ctx: AgentContext, search: Search): Promise<string[]> {
-  const { cwd, query, scope } = search;
-  const files: string[] = [];
-  let total = 0;
-  await ripgrep(ctx, { cwd, args: ['--count', ...query, ...scope], separator: '\n' }, (record) => {
-    const [printed = '', count] = record.split('\0');
-    const file = count && search.fileOf(printed);
-    if (!file) return true;
-    files.push(file);
-    return (total += Number(count)) <= MOST_MATCHES;
-  });
-  return files;
 }
 
 /** Searches open files, so that no line comes from where a swapped symlink leads. */
@@ -94,7 +82,9 @@ async function inFolder(ctx: AgentContext, root: string, cwd: string, query: str
     return included(file) || included(shownPath(ctx.rights, join(root, file))) ? file : undefined;
   };
   const search = { cwd, query, scope: [...byName, '.'], fileOf };
-  return CAN_PIN ? pinnedLines(ctx, search, await matchingFiles(ctx, search)) : matchingLines(ctx, search);
+  // Not --count, which drops a whole file for a NUL byte far into it.
+  const found = await matchingLines(ctx, search);
+  return CAN_PIN ? pinnedLines(ctx, search, [...found.byFile.keys()]) : found;
 }
 
 function inFile(ctx: AgentContext, real: string, query: string[]): Promise<Matches> {
