@@ -51,7 +51,12 @@ export async function encode({ text, encoding, bom }: Decoded): Promise<Buffer |
 
 /** A user's text file, whatever its BOM or encoding. Line endings become LF. */
 export async function readText(path: string): Promise<string> {
-  const decoded = await decode(await readFile(path));
+  return textIn(await readFile(path), path);
+}
+
+/** The same for bytes that have been read from `path`. */
+export async function textIn(bytes: Buffer, path: string): Promise<string> {
+  const decoded = await decode(bytes);
   if (!decoded) throw new Error(`${path} is not a text file.`);
   return withLineEnding(decoded.text, '\n');
 }

@@ -1,4 +1,5 @@
 // The MCP servers that a workspace describes, in VS Code's format or in Claude Code's.
+import { stat } from 'node:fs/promises';
 import type { JSONPath } from 'jsonc-parser';
 import * as z from 'zod';
 import type { Host, Problem } from '../../core/host';
@@ -119,6 +120,8 @@ export async function readServers(
   for (const file of configFiles(host)) {
     const report = (problem: Omit<Problem, 'path'>): void => void problems.push({ path: file.path, ...problem });
     try {
+      // It is read before any consent, and a pipe may never end.
+      if (!(await stat(file.path)).isFile()) throw new Error('It must be a file.');
       for (const server of serversIn(await readConfigFile(file.path), file, report)) {
         const earlier = servers.get(server.name);
         if (!earlier) servers.set(server.name, server);

@@ -1,6 +1,7 @@
 // Files of settings: JSON with comments, and the lines that its values are on.
-import { stat } from 'node:fs/promises';
+import { createReadStream } from 'node:fs';
 import { basename } from 'node:path';
+import { buffer } from 'node:stream/consumers';
 import {
   findNodeAtLocation,
   getNodeValue,
@@ -10,7 +11,7 @@ import {
   printParseErrorCode,
   visit,
 } from 'jsonc-parser';
-import { readText } from '../files/text';
+import { textIn } from '../files/text';
 import { MOST_LEVELS, TOO_DEEP } from '../../protocol/nesting';
 
 const MOST_BYTES = 1_000_000;
@@ -23,11 +24,11 @@ interface Parsed {
   lineOf(path: JSONPath): number;
 }
 
-/** Refuses a large file, and a pipe or a device, which may never end. */
+/** Counts the bytes as they come, since a password manager may serve the file through a pipe. */
 export async function readConfigFile(path: string): Promise<string> {
-  const stats = await stat(path);
-  if (!stats.isFile() || stats.size > MOST_BYTES) throw new Error(`${basename(path)} must be a file of at most 1 MB.`);
-  return readText(path);
+  const bytes = await buffer(createReadStream(path, { end: MOST_BYTES }));
+  if (bytes.length > MOST_BYTES) throw new Error(`${basename(path)} must be a file of at most 1 MB.`);
+  return textIn(bytes, path);
 }
 
 /** The parser recurses, so it has to be stopped on its way down. */
