@@ -65,7 +65,7 @@ export function readEvents(message: IncomingMessage, listener: EventListener): P
       for (let bytes; (bytes = message.read() as Buffer | null);) {
         if (over) continue;
         if ((received += bytes.length) > MOST_STREAM_MB * 1e6) throw new Oversized('a stream', MOST_STREAM_MB);
-        const text = decoder.write(bytes);
+        const text = plain === '' ? decoder.write(bytes).replace(/^\uFEFF/, '') : decoder.write(bytes);
         if (plain !== undefined && received <= MOST_REPLY_MB * 1e6) plain += text;
         parser.feed(text);
         listener.caughtUp();

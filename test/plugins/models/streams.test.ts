@@ -282,3 +282,9 @@ test('any splitting and shape of a stream gives the same text and calls', async 
   });
   await fc.assert(property, { seed: 7, numRuns: 120 });
 });
+
+test('a stream that starts with a BOM keeps its first event', async () => {
+  const body = Buffer.from(`\uFEFF${[delta({ content: 'One' }), delta({ content: ', two' }), end('stop')].map(sse).join('')}`);
+  const { conversation } = await useNotes(inTurn(raw(body.subarray(0, 1), body.subarray(1))));
+  expect(await conversation.run('Go')).toMatchObject({ outcome: 'done', text: 'One, two' });
+});
