@@ -55,6 +55,11 @@ test.each(['café', '这是一个测试文件'])('a stray byte in UTF-8 is marke
   expect(await one(read('a.txt'))).toBe(`1\tit\uFFFDs\n2\t${word}\n[\uFFFD stands where bytes are not valid utf-8.]`);
 });
 
+test('short UTF-8 with a NUL is binary, and is not taken for UTF-16', async () => {
+  const { one } = await useAgents({ files: { 'a.txt': 'héllo wörld\0 x\n' } });
+  expect(await one(read('a.txt'))).toMatch(/^Error: a.txt is a binary file/);
+});
+
 test('says what to do about a missing file, a folder, a binary file and a bad range', async () => {
   const png = Buffer.from('89504e470d0a1a0a0000000d49484452000000010000000108060000001f15c489', 'hex');
   const { lead } = await useAgents({ files: { 'src/a.txt': 'a\n', 'a.png': png } });

@@ -1,4 +1,4 @@
-import { isUtf8 } from 'node:buffer';
+import { isAscii, isUtf8 } from 'node:buffer';
 import { readFile } from 'node:fs/promises';
 import { withLineEnding } from './line-endings';
 
@@ -27,7 +27,8 @@ function isDamagedUtf8(text: string): boolean {
 }
 
 async function encodingOf(bytes: Buffer): Promise<Pick<Decoded, 'encoding' | 'unsure'> | undefined> {
-  if (isUtf8(bytes) && !bytes.includes(0)) return { encoding: 'utf-8' };
+  // Plain letters in UTF-16 are valid UTF-8 too.
+  if (isUtf8(bytes) && !(bytes.includes(0) && isAscii(bytes))) return { encoding: 'utf-8' };
   // Source code can be plain ASCII for a long way. An even start keeps UTF-16 in step.
   const start = Math.max(0, bytes.findIndex((byte) => byte === 0 || byte > 127) - 8) & ~1;
   const sample = bytes.subarray(start, start + SAMPLE_BYTES);
