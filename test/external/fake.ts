@@ -4,7 +4,7 @@ import { useFolder } from '../support/fixtures';
 
 export type Dialect = 'acp' | 'codex' | 'dsh' | 'claude';
 
-function isAlive(pid: number) {
+export function isAlive(pid: number) {
   try {
     process.kill(pid, 0);
     // A container may have nobody to collect the dead.

@@ -1,18 +1,30 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { expect, test, vi } from 'vitest';
 import type { Problem } from '../../src/core/host';
 import { listRules, removeRule } from '../../src/system/policy/rules';
-import { useAgent, useServer, useTimers } from '../shell/support';
-import { runCli, startProgram } from '../support/cli';
+import { isAlive } from '../external/fake';
+import { uniqueSleep, useAgent, useServer, useTimers } from '../shell/support';
+import { runCli, startCli, startProgram } from '../support/cli';
 import { writeFiles } from '../support/fixtures';
 import { type SetupOptions, useWorld } from '../support/harness';
-import { call } from '../support/model';
+import { call, silence } from '../support/model';
 
 const EVERYTHING = resolve('node_modules/@modelcontextprotocol/server-everything/dist/index.js');
 const SMALL = { command: 'node', args: [resolve('test/mcp/small-server.mjs')] };
 const FULL = { settings: { permissions: 'full' } };
 const config = (mcpServers: object) => ({ '.mcp.json': JSON.stringify({ mcpServers }, undefined, 2) });
+
+function childrenOf(parent: number) {
+  const isChild = (pid: number) => {
+    try {
+      return readFileSync(`/proc/${pid}/status`, 'utf8').includes(`\nPPid:\t${parent}\n`);
+    } catch {
+      return false;
+    }
+  };
+  return readdirSync('/proc').map(Number).filter(isChild);
+}
 
 async function useMcp(servers: object, options: SetupOptions = {}) {
   const reported = { problems: [] as Problem[] };
@@ -113,6 +125,22 @@ test('the built CLI uses a server that the user always allows, and leaves no pro
   await agree('always');
   const { code } = await runCli(['run', '--set', 'permissions=full', script(call('mcp__small__pid'))], { workspace, env });
   expect([code, model.requests.at(-1)?.results, existsSync(`/proc/${starts()[1]}`)]).toEqual([0, [starts()[1]], false]);
+});
+
+test('a server, and a daemon that it started, die with a host that is killed', async () => {
+  const daemon = uniqueSleep();
+  const small = { command: 'sh', args: ['-c', `(setsid ${daemon.command} >/dev/null 2>&1 &); exec node "$0"`, ...SMALL.args] };
+  const world = await useWorld(() => silence());
+  const { child } = startCli(['run', '--set', `mcpServers=${JSON.stringify({ small })}`, 'Go'], world);
+  await world.model.waitFor('lead');
+  const starts = join(world.workspace, 'starts');
+  const server = await vi.waitUntil(() => existsSync(starts) && Number(readFileSync(starts, 'utf8')), 30_000);
+  await expect.poll(daemon.count).toBe(1);
+  const started = childrenOf(child.pid!);
+  expect(started.filter(isAlive)).toContain(server);
+
+  child.kill('SIGKILL');
+  await expect.poll(() => [started.filter(isAlive), daemon.count()]).toEqual([[], 0]);
 });
 
 test("a server from the user's own settings needs no consent, and a repository cannot replace it", async () => {
