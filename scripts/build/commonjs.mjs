@@ -7,6 +7,8 @@ import { joinStartUpChunks } from './start-up.mjs';
 
 /** Imports of chunks, built-ins and the editor. One with a computed path stays a real `import()`. */
 const LAZY_IMPORT = /\bimport\("(\.\/[^"]+|node:[^"]+|vscode)"\)/g;
+/** Left as an import, each of these would copy the editor's whole API, member by member. */
+const EDITOR_IMPORT = /^import \* as (\w+) from "vscode";$/gm;
 const MODULE_URL = 'const __moduleUrl = require("node:url").pathToFileURL(__filename).href;';
 
 const outputOf = (metafile, path) => metafile.outputs[`dist/${basename(path)}`];
@@ -25,7 +27,9 @@ function lazyRequire(path, metafile) {
 }
 
 async function convert({ path, text }, metafile) {
-  const source = text.replace(LAZY_IMPORT, (_, target) => `Promise.resolve().then(() => ${lazyRequire(target, metafile)})`);
+  const source = text
+    .replace(EDITOR_IMPORT, 'var $1 = require("vscode");')
+    .replace(LAZY_IMPORT, (_, target) => `Promise.resolve().then(() => ${lazyRequire(target, metafile)})`);
   const { code } = await transform(source, {
     sourcefile: path,
     format: 'cjs',

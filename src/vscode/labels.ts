@@ -2,7 +2,7 @@
 import * as vscode from 'vscode';
 import type { AgentState, ConversationState } from '../protocol/state';
 import type { Status } from '../protocol/tree';
-import { agentName } from '../protocol/view/words';
+import { agentName, statusName } from '../protocol/view/words';
 
 export const STATUS_ICONS: Record<Status, [icon: string, colour?: string]> = {
   running: ['loading~spin'],
@@ -13,22 +13,7 @@ export const STATUS_ICONS: Record<Status, [icon: string, colour?: string]> = {
   failed: ['error', 'list.errorForeground'],
 };
 
-export function statusLabel(status: Status): string {
-  switch (status) {
-    case 'running':
-      return vscode.l10n.t('running');
-    case 'waiting':
-      return vscode.l10n.t('waiting for you');
-    case 'idle':
-      return vscode.l10n.t('idle');
-    case 'done':
-      return vscode.l10n.t('done');
-    case 'stopped':
-      return vscode.l10n.t('stopped');
-    case 'failed':
-      return vscode.l10n.t('failed');
-  }
-}
+export const statusLabel = (status: Status): string => statusName(vscode.l10n, status);
 
 export const nameOf = ({ id, label }: AgentState): string => agentName(vscode.l10n, id, label);
 

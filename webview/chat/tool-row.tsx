@@ -1,8 +1,8 @@
 import * as l10n from '@vscode/l10n';
 import type { VNode } from 'preact';
 import type { ToolItem } from '../../src/protocol/view/chat';
+import { statusName } from '../../src/protocol/view/words';
 import { Icon, IconButton, Output } from '../common/controls';
-import { statusName } from '../common/status';
 import { act, expand, run } from './actions';
 import { MoveButton, Unconfined } from './agent-row';
 import { LineCounts } from './changes';
@@ -29,7 +29,7 @@ const ICONS = new Map(
 function StateIcon({ item: { state, name } }: { item: ToolItem }): VNode {
   if (state === 'refused') return <Icon name="circle-slash" tone="failed" label={l10n.t('refused')} />;
   const icons = { running: 'loading', waiting: 'bell-dot', failed: 'error', stopped: 'circle-slash', done: ICONS.get(name) };
-  return <Icon name={icons[state] ?? 'tools'} tone={state === 'done' ? 'muted' : state} label={statusName(state)} />;
+  return <Icon name={icons[state] ?? 'tools'} tone={state === 'done' ? 'muted' : state} label={statusName(l10n, state)} />;
 }
 
 function Diff({ file }: { file: ToolItem['diffs'][number] }): VNode {

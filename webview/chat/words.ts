@@ -1,8 +1,8 @@
 // What an agent is doing, and how it ended.
 import * as l10n from '@vscode/l10n';
 import type { Outcome } from '../../src/protocol/events';
-import { formatDuration } from '../../src/protocol/text';
 import type { AgentRow } from '../../src/protocol/view/chat';
+import { noteText } from '../../src/protocol/view/words';
 import { now } from '../common/status';
 
 export function describeOutcome(outcome: Outcome, error?: string): string {
@@ -16,19 +16,7 @@ export function describeOutcome(outcome: Outcome, error?: string): string {
 }
 
 export function describeNote({ note, until }: AgentRow): string | undefined {
-  if (note === undefined) return undefined;
-  const known = new Map([
-    ['retrying', l10n.t('retrying')],
-    ['stalled', l10n.t('stalled')],
-    ['paused', l10n.t('paused')],
-    ['starting', l10n.t('starting')],
-    ['compacting', l10n.t('compacting')],
-    ['queued', l10n.t('queued')],
-    ['starting MCP servers', l10n.t('starting MCP servers')],
-  ]);
-  const text = known.get(note) ?? note;
-  const left = until === undefined ? 0 : until - now();
-  return left > 0 ? l10n.t('{0} in {1}', text, formatDuration(Math.max(1000, left))) : text;
+  return note && noteText(l10n, note, until === undefined ? 0 : until - now());
 }
 
 /** What it is doing now, or else how it ended if that was not well. */

@@ -3,6 +3,7 @@ import * as l10n from '@vscode/l10n';
 import type { VNode } from 'preact';
 import type { Status } from '../../src/protocol/tree';
 import type { Clock } from '../../src/protocol/view/chat';
+import { statusName } from '../../src/protocol/view/words';
 import { Icon } from './controls';
 import { hostTime } from './host';
 
@@ -28,17 +29,6 @@ const ICONS: Record<Status, string> = {
   failed: 'error',
 };
 
-export function statusName(status: Status): string {
-  return {
-    running: l10n.t('running'),
-    waiting: l10n.t('waiting for you'),
-    idle: l10n.t('idle'),
-    done: l10n.t('done'),
-    stopped: l10n.t('stopped'),
-    failed: l10n.t('failed'),
-  }[status];
-}
-
 export function StatusIcon({ status }: { status: Status }): VNode {
-  return <Icon name={ICONS[status]} tone={status} label={statusName(status)} />;
+  return <Icon name={ICONS[status]} tone={status} label={statusName(l10n, status)} />;
 }

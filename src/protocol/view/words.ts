@@ -1,5 +1,7 @@
 // Wording that the pages and the editor's own views share. Each passes in its `l10n`.
 import { LEAD } from '../state';
+import { formatDuration } from '../text';
+import type { Status } from '../tree';
 
 interface L10n {
   t(text: string, ...values: string[]): string;
@@ -23,6 +25,32 @@ export function agentName(l10n: L10n, id: string, label: string): string {
     .toLowerCase() === lead.toLowerCase()
     ? `${name} (${id})`
     : name;
+}
+
+export function statusName(l10n: L10n, status: Status): string {
+  return {
+    running: l10n.t('running'),
+    waiting: l10n.t('waiting for you'),
+    idle: l10n.t('idle'),
+    done: l10n.t('done'),
+    stopped: l10n.t('stopped'),
+    failed: l10n.t('failed'),
+  }[status];
+}
+
+/** Translates what an agent's row says while it waits, with the time that is left. */
+export function noteText(l10n: L10n, note: string, leftMs: number): string {
+  const known = new Map([
+    ['retrying', l10n.t('retrying')],
+    ['stalled', l10n.t('stalled')],
+    ['paused', l10n.t('paused')],
+    ['starting', l10n.t('starting')],
+    ['compacting', l10n.t('compacting')],
+    ['queued', l10n.t('queued')],
+    ['starting MCP servers', l10n.t('starting MCP servers')],
+  ]);
+  const text = known.get(note) ?? note;
+  return leftMs > 0 ? l10n.t('{0} in {1}', text, formatDuration(Math.max(1000, leftMs))) : text;
 }
 
 /** Translates an approval's title. The gate words it in English, since models read it too. */

@@ -1,5 +1,4 @@
 import type { IncomingMessage } from 'node:http';
-import { StringDecoder } from 'node:string_decoder';
 import { createParser } from 'eventsource-parser';
 import { ModelError, MOST_REPLY_MB, Oversized } from '../../core/model';
 import { parseJson } from '../../protocol/json';
@@ -20,7 +19,7 @@ export interface EventListener {
 /** Passes on each event's JSON, until `[DONE]` or the end of the body. Rejects with what the listener throws. */
 export function readEvents(message: IncomingMessage, listener: EventListener): Promise<void> {
   return new Promise((resolve, reject) => {
-    const decoder = new StringDecoder();
+    const decoder = new TextDecoder();
     let over = false;
     let received = 0;
     /** The body, for as long as it has shown no event: some servers answer 200 with plain JSON, or with a web page. */
@@ -65,7 +64,7 @@ export function readEvents(message: IncomingMessage, listener: EventListener): P
       for (let bytes; (bytes = message.read() as Buffer | null);) {
         if (over) continue;
         if ((received += bytes.length) > MOST_STREAM_MB * 1e6) throw new Oversized('a stream', MOST_STREAM_MB);
-        const text = plain === '' ? decoder.write(bytes).replace(/^\uFEFF/, '') : decoder.write(bytes);
+        const text = decoder.decode(bytes, { stream: true });
         if (plain !== undefined && received <= MOST_REPLY_MB * 1e6) plain += text;
         parser.feed(text);
         listener.caughtUp();

@@ -5,6 +5,7 @@ import { type ChangeSummary, summarizeChanges } from '../../protocol/changes';
 import type { AgentState } from '../../protocol/state';
 import { formatCost, formatDuration, formatTokens } from '../../protocol/text';
 import { descendants, elapsedMs, listAgent, statusOf } from '../../protocol/tree';
+import { noteText } from '../../protocol/view/words';
 import { facts, nameOf, statusLabel } from '../labels';
 
 export const lineCounts = ({ added, removed }: { added: number; removed: number }): string => `+${added} −${removed}`;
@@ -36,17 +37,7 @@ export function totalsOf({ state }: Conversation, agent: AgentState, now: number
 
 function noteOf(conversation: Conversation, agent: AgentState, now: number): string | undefined {
   const { note, until } = conversation.activity(agent.id) ?? {};
-  if (note === 'retrying' && until) return vscode.l10n.t('retrying in {0}', formatDuration(until - now));
-  const known = new Map([
-    ['retrying', vscode.l10n.t('retrying')],
-    ['stalled', vscode.l10n.t('stalled')],
-    ['paused', vscode.l10n.t('paused')],
-    ['starting', vscode.l10n.t('starting')],
-    ['compacting', vscode.l10n.t('compacting')],
-    ['queued', vscode.l10n.t('queued')],
-    ['starting MCP servers', vscode.l10n.t('starting MCP servers')],
-  ]);
-  return note && (known.get(note) ?? note);
+  return note && noteText(vscode.l10n, note, until === undefined ? 0 : until - now);
 }
 
 /** What an open agent is doing at this moment. */
