@@ -2,6 +2,10 @@ import * as z from 'zod';
 import type { Plugin } from '../../../core/plugin';
 import { defineTool } from '../../../core/tool';
 import { resolvePath } from '../../../system/files/paths';
+import { secretPaths } from '../../../system/policy/paths';
+
+/** By then a turn's first request has left, and no model has answered yet. */
+const WARM_UP_MS = 50;
 
 const tool = defineTool({
   name: 'read',
@@ -17,4 +21,11 @@ const tool = defineTool({
   run: async ({ file_path, ...range }, ctx) => (await import('./read')).read(ctx, resolvePath(ctx.rights, file_path), range),
 });
 
-export const read: Plugin = (ctx) => void ctx.tools.register({ ...tool, resume: tool.run });
+export const read: Plugin = ({ tools, context, host }) => {
+  tools.register({ ...tool, resume: tool.run });
+  // Nearly all work starts with a read, and the first takes ten times as long as the rest. It reports any failure of this itself.
+  const warmUp = (): void => void Promise.allSettled([import('./read'), secretPaths(host)]);
+  let timer: ReturnType<typeof setTimeout> | undefined;
+  context.register({ name: 'read', prepare: () => Promise.resolve(void (timer ??= setTimeout(warmUp, WARM_UP_MS))) });
+  return () => clearTimeout(timer);
+};
