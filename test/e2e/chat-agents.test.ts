@@ -3,7 +3,7 @@ import { useFake } from '../external/fake';
 import { useEditor } from '../support/editor';
 import { useModel } from '../support/fixtures';
 import { byTag, call, gate, hold, silence, think } from '../support/model';
-import { button, chatPage } from './chat-page';
+import { button, chatPage, reloadPage } from './chat-page';
 
 const child = (description: string, tag: string, more = {}) =>
   call('subagent', { description, prompt: `[[${tag}]] ${description}.`, ...more });
@@ -111,7 +111,7 @@ test('from the chat alone: move to the background, fork and send to the parent, 
   await editor.configure('shoal.limits.agents', 1);
   await chat.send('[[pair]] Two more');
   await chat.request('All agents are paused').waitFor();
-  await editor.command('workbench.action.webview.reloadWebviewAction');
+  await reloadPage(editor, chat);
   await chat.decide('All agents are paused', 'Continue');
   await chat.row('Two', 'done').waitFor();
   await chat.idle();

@@ -117,6 +117,13 @@ export async function chatPage(editor: Editor) {
   return new ChatPage(await editor.openChat());
 }
 
+/** Waits for the new page, since the old one stays a moment longer and would swallow a click. */
+export async function reloadPage(editor: Editor, { frame }: ChatPage) {
+  await frame.locator('body').evaluate(({ dataset }) => (dataset.old = ''));
+  await editor.command('workbench.action.webview.reloadWebviewAction');
+  await frame.locator('body[data-ready]:not([data-old])').waitFor();
+}
+
 /** What axe-core finds wrong with a page, as "rule: element" lines. */
 export async function accessibilityFaults(frame: FrameLocator, backdrop: 'sideBar' | 'editor') {
   const page = (await (await frame.locator('body').elementHandle())!.ownerFrame())!;

@@ -5,7 +5,7 @@ import { createHarness, type Plugin } from '../../src/sdk';
 import { uniqueSleep } from '../shell/support';
 import { useFolder, writeFiles } from '../support/fixtures';
 import { byTag, call, gate, hold, pace, silence } from '../support/model';
-import { button, chatPage, composeAndPressEnter } from './chat-page';
+import { button, chatPage, composeAndPressEnter, reloadPage } from './chat-page';
 import { delegate, shareEditor, statusBar, untilRow } from './shared-editor';
 
 const shared = shareEditor();
@@ -174,9 +174,7 @@ test('reloading, hiding and moving the view keep the children, the draft and a p
   await model.waitFor('late');
   await expectIntact();
 
-  await chat.frame.locator('body').evaluate(({ dataset }) => (dataset.old = ''));
-  await editor.command('workbench.action.webview.reloadWebviewAction');
-  await chat.frame.locator('body[data-ready]:not([data-old])').waitFor();
+  await reloadPage(editor, chat);
   await expectIntact();
 
   await editor.command('workbench.action.closeSidebar');
