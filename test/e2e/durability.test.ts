@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { runCli } from '../support/cli';
 import { byTag, call, gate, hold } from '../support/model';
-import { delegate, newConversation, shareEditor, statusBar, untilRow } from './shared-editor';
+import { delegate, newConversation, shareEditor, statusBar, untilRow, untilComposerFocused } from './shared-editor';
 
 const shared = shareEditor();
 
@@ -88,6 +88,7 @@ test('a conversation works on while another is shown, and can be reopened, renam
   await editor.screenshot('history');
   await editor.pick('Long errand');
   await editor.chat.getByText('Errand done.').waitFor();
+  await untilComposerFocused(editor);
 
   const press = async (title: string, button: string) => {
     const row = editor.quickPickRows.filter({ hasText: title });

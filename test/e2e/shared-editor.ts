@@ -55,5 +55,9 @@ export async function newConversation(editor: Editor) {
   await editor.command('workbench.action.focusStatusBar');
   await editor.command('shoal.newConversation');
   await editor.chat.getByTestId('intro').waitFor();
-  await expect.poll(() => editor.chat.locator('textarea:focus').evaluate(() => document.hasFocus())).toBe(true);
+  await untilComposerFocused(editor);
+}
+
+export function untilComposerFocused(editor: Editor) {
+  return expect.poll(() => editor.chat.locator('textarea:focus').evaluate(() => document.hasFocus())).toBe(true);
 }

@@ -59,9 +59,13 @@ export class Editor {
 
   /** Runs a command as a user does, by its title. */
   async palette(title: string) {
-    await this.command('workbench.action.showCommands');
-    await this.quickInput.fill(`>${title}`);
-    await this.pick(title);
+    // A view that is still taking the focus closes the palette.
+    const attempt = async () => {
+      await this.command('workbench.action.showCommands');
+      await this.quickInput.fill(`>${title}`, { timeout: 10_000 });
+      await this.quickPickRows.filter({ hasText: title }).first().click({ timeout: 10_000 });
+    };
+    await vi.waitFor(attempt, 60_000);
   }
 
   get quickInput() {
