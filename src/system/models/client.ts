@@ -50,7 +50,7 @@ export class Client {
 
   private constructor(
     private readonly endpoint: Endpoint,
-    private readonly key: Key | undefined,
+    readonly key: Key | undefined,
     private readonly fix: string,
     private readonly api: Api,
     private readonly openai: OpenAI,

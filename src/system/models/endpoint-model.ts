@@ -41,10 +41,19 @@ export class EndpointModel implements Model {
       return await (await client).stream(request, sink);
     } catch (error) {
       if (error instanceof Overflow && error.window) this.contextWindow = Math.min(this.contextWindow, error.window);
-      const keyWasReplaced = this.#client !== client;
-      if (error instanceof ModelError && error.kind === 'key' && keyWasReplaced) return this.stream(request, sink);
+      if (error instanceof ModelError && error.kind === 'key' && (await this.#hasOtherKey(client)))
+        return this.stream(request, sink);
       throw error;
     }
+  }
+
+  /** Keys are forgotten at every refresh, and most of those change none. */
+  async #hasOtherKey(client: Promise<Client>): Promise<boolean> {
+    const used = await client.catch(() => undefined);
+    const checked = this.#client;
+    if (checked === client) return false;
+    const differs = (await findKey(this.host, this.endpoint))?.value !== used?.key?.value;
+    return differs || this.#client !== checked;
   }
 
   async #connect(): Promise<Client> {
