@@ -113,10 +113,15 @@ export function secretPaths(host: Pick<Host, 'env' | 'dataDir' | 'outerDataDirs'
   return secrets;
 }
 
+/** Those of `secretPaths` that lie inside the real folder `real`. */
+export async function secretPathsIn(real: string, host: Host): Promise<string[]> {
+  return (await secretPaths(host)).filter((secret) => secret !== real && isInside(real, secret));
+}
+
 /** Tells which files a search of `folder` must leave out, since reading them takes an approval of their own. */
 export async function secretsBelow(folder: string, host: Host): Promise<(path: string) => boolean> {
   const real = await realLocation(folder);
-  const below = (await secretPaths(host)).filter((secret) => secret !== real && isInside(real, secret));
+  const below = await secretPathsIn(real, host);
   const named = below.map((secret) => join(folder, secret.slice(real.length)));
   return (path) => isEnvFile(path) || named.some((secret) => isInside(secret, path));
 }

@@ -33,11 +33,11 @@ async function decodeHead(path: string): Promise<Decoded | undefined> {
   return decode(head.subarray(0, whole > 0 ? whole : head.length));
 }
 
-/** Says so where the page may not show what the file's author wrote. `sound` files have no invalid byte. */
-function withDoubts(lines: string, { encoding, unsure }: Decoded, sound: boolean): string {
+/** Says so where the page may not show what the file's author wrote. `bytes` are the whole file's, if those were read. */
+function withDoubts(lines: string, { encoding, unsure }: Decoded, bytes?: Buffer): string {
   if (unsure && /\P{ASCII}/u.test(lines))
     return `${lines}\n[Not valid UTF-8. Shown as ${encoding}, a guess: if that looks wrong, convert the file with iconv.]`;
-  if (sound || !lines.includes('\uFFFD')) return lines;
+  if (!lines.includes('\uFFFD') || (bytes && isUtf8(bytes))) return lines;
   return `${lines}\n[\uFFFD stands where bytes are not valid ${encoding}.]`;
 }
 
@@ -64,7 +64,7 @@ async function readFrom(ctx: AgentContext, path: string, source: string, range: 
     if (!head) throw binary(shown);
     const lines = await page(stream(source, head.encoding, signal), range, room);
     noteSeen(ctx, path, stampOf(stats));
-    return withDoubts(lines, head, false);
+    return withDoubts(lines, head);
   }
   const onDisk = (): Buffer | Promise<Buffer> => (stats.size > MOST_SYNC_BYTES ? readFile(source) : readFileSync(source));
   const bytes = unsaved === undefined ? await onDisk() : Buffer.from(unsaved);
@@ -72,5 +72,5 @@ async function readFrom(ctx: AgentContext, path: string, source: string, range: 
   if (!decoded) throw binary(shown);
   const lines = await page([decoded.text], range, room);
   noteSeen(ctx, path, versionOf(decoded.text));
-  return withDoubts(lines, decoded, isUtf8(bytes));
+  return withDoubts(lines, decoded, bytes);
 }

@@ -5,10 +5,10 @@ import type { Access } from '../../../../core/policy';
 import type { AgentContext } from '../../../../core/tool';
 import type { Details } from '../../../../protocol/events';
 import { globRoot } from '../../../../system/files/glob-root';
-import { isInside, resolvePath } from '../../../../system/files/paths';
+import { resolvePath } from '../../../../system/files/paths';
 import { isHarmless } from '../../../../system/policy/harmless';
 import { literalWords } from '../../../../system/policy/parse';
-import { realLocation, secretPaths } from '../../../../system/policy/paths';
+import { realLocation, secretPathsIn } from '../../../../system/policy/paths';
 import { changedFile, commandDetails, patchedFile } from '../details';
 import type { ToolInput } from './sdk';
 
@@ -75,7 +75,7 @@ export async function withoutSecrets({ host }: AgentContext, name: string, input
   if (name !== 'Grep') return input;
   const folder = await realLocation(text(input.path));
   if ((await stat(folder).catch(() => undefined))?.isFile()) return input;
-  const below = (await secretPaths(host)).filter((secret) => secret !== folder && isInside(folder, secret));
+  const below = await secretPathsIn(folder, host);
   const names = below.map((secret) => relative(folder, secret).replaceAll(sep, '/').replace(GLOB_SYNTAX, '*'));
   // Of ripgrep's globs the last that matches wins.
   const globs = [...ENV_FILES, ...names].map((glob) => `!**/${glob}`);
