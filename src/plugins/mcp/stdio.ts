@@ -1,7 +1,7 @@
 import { deserializeMessage, serializeMessage } from '@modelcontextprotocol/sdk/shared/stdio.js';
 import type { JSONRPCMessage } from '@modelcontextprotocol/sdk/types.js';
 import { oneLine } from '../../protocol/text';
-import type { Program } from '../../system/processes';
+import { Lines, type Program } from '../../system/processes';
 import { MOST_MESSAGE_BYTES, type ServerTransport, TOO_LONG } from './transport';
 
 const KEPT_ERROR_CHARS = 600;
@@ -13,8 +13,8 @@ export class ProgramTransport implements ServerTransport {
   onclose?: ServerTransport['onclose'];
   onmessage?: ServerTransport['onmessage'];
   ending?: string;
+  readonly #lines = new Lines();
   #errors = '';
-  #partial = '';
   #strays = 0;
 
   constructor(private readonly program: Program) {}
@@ -45,11 +45,8 @@ export class ProgramTransport implements ServerTransport {
 
   #read(text: string): void {
     if (this.ending) return;
-    const lines = text.split('\n');
-    lines[0] = this.#partial + lines[0];
-    this.#partial = lines.pop() ?? '';
-    for (const line of lines) this.#deliver(line);
-    if (this.#partial.length > MOST_MESSAGE_BYTES) this.ending = TOO_LONG;
+    for (const line of this.#lines.push(text)) this.#deliver(line);
+    if (this.#lines.partial.length > MOST_MESSAGE_BYTES) this.ending = TOO_LONG;
     if (this.#strays > MOST_STRAY_LINES) this.ending = 'It prints text that is not part of its protocol.';
     if (this.ending) void this.program.kill();
   }

@@ -2,7 +2,7 @@ import { PassThrough } from 'node:stream';
 import stripAnsi from 'strip-ansi';
 import { parseJson } from '../../../protocol/json';
 import { inert, messageOf } from '../../../protocol/text';
-import { type Program, startProgram } from '../../../system/processes';
+import { Lines, type Program, startProgram } from '../../../system/processes';
 
 export interface Launch {
   command: string;
@@ -30,8 +30,8 @@ export class Wire {
   readonly #failure = new AbortController();
   /** Aborts, with an error that says why, once the program is of no more use. */
   readonly signal = this.#failure.signal;
+  readonly #lines = new Lines();
   #program?: Promise<Program | undefined>;
-  #partial = '';
   #printed = '';
   #strays = 0;
 
@@ -55,7 +55,7 @@ export class Wire {
 
   /** `what` completes "<the program> …". */
   fail(what: string): void {
-    const printed = inert(stripAnsi(this.#printed + this.#partial.slice(0, QUOTED_CHARS))).trim();
+    const printed = inert(stripAnsi(this.#printed + this.#lines.partial.slice(0, QUOTED_CHARS))).trim();
     const quote = printed && `\nIt printed: ${printed.slice(-QUOTED_CHARS).toWellFormed()}`;
     this.#failure.abort(new Error(`${this.title} ${what}. ${this.advice}${quote}`));
   }
@@ -93,14 +93,10 @@ export class Wire {
     this.#printed = (this.#printed + text).slice(-4 * QUOTED_CHARS);
   }
 
-  // `readline` has no bound, and in newer versions of Node it also splits at U+2028, which JSON leaves unescaped.
   #read(text: string): void {
     if (this.signal.aborted) return;
-    const lines = text.split('\n');
-    lines[0] = this.#partial + lines[0];
-    this.#partial = lines.pop() ?? '';
-    for (const line of lines) if (line.trim() && !this.signal.aborted) this.#receive(line);
-    if (this.#partial.length > MOST_LINE_CHARS) this.fail('sent a line of over 64 MB');
+    for (const line of this.#lines.push(text)) if (line.trim() && !this.signal.aborted) this.#receive(line);
+    if (this.#lines.partial.length > MOST_LINE_CHARS) this.fail('sent a line of over 64 MB');
   }
 
   #receive(line: string): void {
