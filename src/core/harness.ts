@@ -52,9 +52,14 @@ export class Harness {
   refresh(settings = this.settings): void {
     this.settings = settings;
     this.plugins.update();
+    this.rereadFiles();
+    for (const conversation of this.#open.values()) conversation.asks.recheckPauses();
+  }
+
+  /** Has plugins read their files again. That cannot mend a key or a limit, so a paused tree stays paused. */
+  rereadFiles(): void {
     this.#settingsChanged.emit();
     this.#changed();
-    for (const conversation of this.#open.values()) conversation.asks.recheckPauses();
   }
 
   onSettings(listener: () => void): () => void {

@@ -1,5 +1,4 @@
 import * as vscode from 'vscode';
-import { waitingRequests } from './progress';
 import type { Session } from './session';
 import { throttle } from './throttle';
 
@@ -7,11 +6,7 @@ const AGENT_FILES = '**/{.shoal,.claude,.github,.codex,.opencode,.agents}/{agent
 
 /** Has plugins read roles and skills again as they change, so that the Problems panel follows without a message being sent. */
 export function register({ harness }: Session): vscode.Disposable {
-  const refresh = throttle(1000, () => {
-    // A refresh makes a paused tree try again, and these files cannot mend a key or a limit.
-    if (waitingRequests(harness).some(({ request }) => request.ask.kind === 'pause')) refresh();
-    else harness.refresh();
-  });
+  const refresh = throttle(1000, () => harness.rereadFiles());
   const watcher = vscode.workspace.createFileSystemWatcher(AGENT_FILES);
   refresh();
   return vscode.Disposable.from(
