@@ -103,7 +103,8 @@ export class Prompts {
   #load(seq: number): { prompt: LoggedPrompt; text: string } {
     const known = this.#known.get(seq);
     if (known) return known;
-    if (this.#known.size >= 2 * RECENT_PROMPTS) this.#known.delete(Math.min(...this.#known.keys()));
+    const [longestKept = seq] = this.#known.keys();
+    if (this.#known.size >= 2 * RECENT_PROMPTS) this.#known.delete(longestKept);
     const { system, tools } = this.conversation.log.read<'prompt'>(seq);
     const loaded = { prompt: { seq, system, tools }, text: JSON.stringify([system, tools]) };
     this.#known.set(seq, loaded);

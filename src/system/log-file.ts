@@ -17,6 +17,7 @@ import type { ConversationSummary, LogFile } from '../core/storage';
 import type { Event } from '../protocol/events';
 import { codeOf } from './errors';
 import { lock } from './lock';
+import { forgetRealFolders } from './policy/paths';
 
 export const LOG_NAME = 'log.jsonl';
 export const SUMMARY_NAME = 'summary.json';
@@ -97,6 +98,7 @@ export class JsonlFile implements LogFile {
     if (this.#closed) return;
     this.#flush();
     this.#closed = true;
+    forgetRealFolders([this.dir, this.temp]);
     try {
       this.#unlock?.();
     } catch (error) {
