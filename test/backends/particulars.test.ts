@@ -301,7 +301,10 @@ describe('dsh', () => {
     const world = await useBackends('dsh', { child: ['Hello.'] }, { unapproved: true, settings: { permissions } });
     const id = await world.start('[[child]] Work.');
     const first = await world.waitFor('asked');
-    expect(first.ask).toMatchObject({ title: 'use DeepSeek Harness with network access' });
+    expect(first.ask).toMatchObject({
+      title: 'use DeepSeek Harness with network access',
+      detail: expect.stringMatching(/^It needs the network/),
+    });
     expect(world.processes()).toEqual([]);
     world.conversation.answer(first.seq, { decision: 'deny' });
     expect(await world.ended(id)).toMatchObject({ outcome: 'failed', error: expect.stringContaining('refused') });

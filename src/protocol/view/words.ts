@@ -72,6 +72,8 @@ export function wish(l10n: L10n, title: string): string {
     ['reach the network', l10n.t('reach the network')],
     ['act outside its sandbox', l10n.t('act outside its sandbox')],
     ['have more rights for this turn', l10n.t('have more rights for this turn')],
+    ['use DeepSeek Harness with network access', l10n.t('use DeepSeek Harness with network access')],
+    ["use DeepSeek Harness outside Shoal's sandbox", l10n.t("use DeepSeek Harness outside Shoal's sandbox")],
   ]);
   const [, start = '', name = ''] =
     /^(fetch pages from|(?:start|connect to|use) the MCP server|use) (.+)$/.exec(visible(title)) ?? [];

@@ -20,5 +20,6 @@ export function decideTool(ctx: AgentContext, { name, effect, input }: Extract<A
   if (changes && ctx.rights.preset === 'read-only') return denyReadOnly(`use ${name}`, ctx.host.trusted);
   const rule = { key: `tool ${name}`, label: `Use ${name}` };
   if (isAllowed(ctx, rule.key)) return ALLOW;
-  return ask({ title: `use ${name}`, detail: JSON.stringify(input, undefined, 2) ?? '', grant: rule, rule });
+  const detail = typeof input === 'string' ? input : (JSON.stringify(input, undefined, 2) ?? '');
+  return ask({ title: `use ${name}`, detail, grant: rule, rule });
 }
