@@ -9,7 +9,7 @@ import { defaultDataDir } from '../system/harness';
 export async function storedSettings(env: Host['env']): Promise<SettingsInput> {
   const path = join(defaultDataDir(env), 'settings.json');
   if (!existsSync(path)) return {};
-  const { parseJsonc, readConfigFile } = await import('../system/mcp/jsonc');
+  const { parseJsonc, readConfigFile } = await import('../system/files/jsonc');
   const { json: settings, error } = await readConfigFile(path)
     .then(parseJsonc)
     .catch((cause: unknown) => Promise.reject(new SettingsError(`${path} cannot be read. ${messageOf(cause)}`)));

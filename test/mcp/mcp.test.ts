@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { expect, test, vi } from 'vitest';
@@ -302,4 +303,13 @@ test('what is wrong in a file is reported with its line, and the rest of the fil
     '3: This is not valid JSON (ColonExpected), so none of its MCP servers is used.',
   ]);
   expect(user.asked.map(({ title }) => title)).toEqual(['start the MCP server good']);
+});
+
+test('an envFile that is a pipe with no writer does not keep Shoal from closing', async () => {
+  const { workspace, conversation, harness, user } = await useMcp({ small: { ...SMALL, envFile: 'pipe' } });
+  execFileSync('mkfifo', [join(workspace, 'pipe')]);
+  user.answer = { decision: 'allow' };
+  await conversation.send('Hi');
+  await vi.waitUntil(() => conversation.activity('lead')?.note === 'starting MCP servers', 30_000);
+  await expect(harness.dispose()).resolves.toBeUndefined();
 });

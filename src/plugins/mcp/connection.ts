@@ -131,7 +131,7 @@ export class Connection {
       await abortable(client.connect((transport = await this.#transport(definition))), signal);
     };
     try {
-      const definition = await resolveDefinition(this.plugin.host, this.server);
+      const definition = await resolveDefinition(this.plugin.host, this.server, signal);
       await connect(definition).catch(async (error: unknown) => {
         // This is how a server that speaks only the older transport answers.
         if (!(error instanceof StreamableHTTPError) || ![400, 404, 405].includes(error.code ?? 0)) throw error;

@@ -1,9 +1,11 @@
+import { stat } from 'node:fs/promises';
 import { basename, resolve, sep } from 'node:path';
 import { parseEnv } from 'node:util';
 import type { Host } from '../../core/host';
+import { configText, MOST_CONFIG_BYTES, readConfigFile } from '../../system/files/jsonc';
 import { type Definition, type Input, inputSecret, type ServerConfig } from '../../system/mcp/config';
-import { readConfigFile } from '../../system/mcp/jsonc';
 import { homeOf } from '../../system/policy/paths';
+import { findSystemProgram, runProgram } from '../../system/processes';
 
 async function inputValue(host: Host, server: ServerConfig, input: Input): Promise<string> {
   const variable = `SHOAL_MCP_SECRET_${input.id.toUpperCase().replace(/\W/g, '_')}`;
@@ -12,8 +14,17 @@ async function inputValue(host: Host, server: ServerConfig, input: Input): Promi
   return value;
 }
 
+/** Reading a pipe waits for its writer, such as a password manager. Only another process can be stopped in that wait. */
+async function readEnvFile(host: Host, path: string, signal: AbortSignal): Promise<string> {
+  const head = (await stat(path)).isFIFO() && (await findSystemProgram('head', host));
+  if (!head) return readConfigFile(path);
+  const { code, output, errors } = await runProgram(head, ['-c', String(MOST_CONFIG_BYTES + 1), path], { env: {}, signal });
+  if (code !== 0) throw new Error(signal.aborted ? `Nothing was written to the pipe ${path}.` : errors.trim());
+  return configText(Buffer.from(output), path);
+}
+
 /** The definition with its variables filled in and its `envFile` read. Throws, with what to do, when a value is missing. */
-export async function resolveDefinition(host: Host, server: ServerConfig): Promise<Definition> {
+export async function resolveDefinition(host: Host, server: ServerConfig, signal: AbortSignal): Promise<Definition> {
   const { root, definition } = server;
   const values = new Map([
     ['workspaceFolder', root],
@@ -38,7 +49,7 @@ export async function resolveDefinition(host: Host, server: ServerConfig): Promi
     typeof value === 'string' ? value.replace(/\$\{([^{}]+)\}/g, valueOf) : value;
   const filled = JSON.parse(JSON.stringify(definition), fill) as Definition;
   const fromFile = filled.envFile
-    ? (parseEnv(await readConfigFile(resolve(root, filled.envFile))) as Record<string, string>)
+    ? (parseEnv(await readEnvFile(host, resolve(root, filled.envFile), signal)) as Record<string, string>)
     : {};
   return { ...filled, cwd: resolve(root, filled.cwd ?? '.'), env: { ...fromFile, ...filled.env } };
 }

@@ -7,7 +7,7 @@ import type { Settings } from '../../protocol/settings';
 import { messageOf } from '../../protocol/text';
 import { homeOf } from '../policy/paths';
 import { type ConfigFile, configFiles } from './files';
-import { parseJsonc, readConfigFile } from './jsonc';
+import { parseJsonc, readConfigFile } from '../files/jsonc';
 
 const MOST_SERVERS = 200;
 const MOST_PROBLEMS = 200;

@@ -11,10 +11,10 @@ import {
   printParseErrorCode,
   visit,
 } from 'jsonc-parser';
-import { textIn } from '../files/text';
 import { MOST_LEVELS, TOO_DEEP } from '../../protocol/nesting';
+import { textIn } from './text';
 
-const MOST_BYTES = 1_000_000;
+export const MOST_CONFIG_BYTES = 1_000_000;
 
 interface Parsed {
   /** An empty object when there is an error. */
@@ -24,11 +24,14 @@ interface Parsed {
   lineOf(path: JSONPath): number;
 }
 
+export async function configText(bytes: Buffer, path: string): Promise<string> {
+  if (bytes.length > MOST_CONFIG_BYTES) throw new Error(`${basename(path)} must be a file of at most 1 MB.`);
+  return textIn(bytes, path);
+}
+
 /** Counts the bytes as they come, since a password manager may serve the file through a pipe. */
 export async function readConfigFile(path: string): Promise<string> {
-  const bytes = await buffer(createReadStream(path, { end: MOST_BYTES }));
-  if (bytes.length > MOST_BYTES) throw new Error(`${basename(path)} must be a file of at most 1 MB.`);
-  return textIn(bytes, path);
+  return configText(await buffer(createReadStream(path, { end: MOST_CONFIG_BYTES })), path);
 }
 
 /** The parser recurses, so it has to be stopped on its way down. */
