@@ -3,6 +3,7 @@ import { execSync } from 'node:child_process';
 import { appendFileSync, existsSync, readdirSync, readFileSync, renameSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { mayBePlanted } from '../../src/system/policy/planted';
 import { useFolder, writeFiles } from '../support/fixtures';
 import { commitAll } from '../support/git';
 import { call, cut, gate, hold, usage } from '../support/model';
@@ -19,6 +20,32 @@ test.each([
 ])('%s with a wrong key fails, and says what to do', async (name, advice) => {
   const world = await useBackends(name, {}, { apiKey: 'wrong' });
   expect(await world.run('Hi')).toMatchObject({ outcome: 'failed', error: expect.stringContaining(advice) });
+});
+
+describe.each(['codex', 'dsh', 'shoal'] as const)('what %s adds to a folder without a repository', (name) => {
+  const { run } = PROVIDERS[name];
+
+  test('is warned of once, by the end of its turn, and Shoal does not trust the repository', async () => {
+    const world = await useBackends(name, { child: [run('mkdir .vscode; git init -q'), run('true'), 'Made.'] }, headless);
+    expect(await world.run('[[child]] Work.')).toMatchObject({ text: 'Made.' });
+    const warned = [expect.stringMatching(/\.vscode.* appeared while/)];
+    expect(world.warnings).toEqual(warned);
+    await world.harness.dispose();
+    expect(world.warnings).toEqual(warned);
+    // Codex's own sandbox keeps a repository from being made.
+    const made = name !== 'codex';
+    expect([existsSync(join(world.workspace, '.git')), await mayBePlanted(world.harness.host, world.workspace)]).toEqual([
+      made,
+      made,
+    ]);
+  });
+
+  test('leaves no doubt about a later repository when it is nothing protected', async () => {
+    const world = await useBackends(name, { child: [[run('sleep 0.3; touch plain'), run('sleep 1')], 'Made.'] }, headless);
+    expect(await world.run('[[child]] Work.')).toMatchObject({ text: 'Made.' });
+    await world.harness.dispose();
+    expect([world.warnings, await mayBePlanted(world.harness.host, world.workspace)]).toEqual([[], false]);
+  });
 });
 
 test.each([

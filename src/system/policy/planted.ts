@@ -3,7 +3,7 @@
 import { createHash, randomUUID } from 'node:crypto';
 import { existsSync, lstatSync } from 'node:fs';
 import { mkdir, readdir, realpath, rm, writeFile } from 'node:fs/promises';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import type { Host } from '../../core/host';
 import { ifMissing } from '../errors';
 import { isInside } from '../files/paths';
@@ -12,10 +12,21 @@ import { upFrom } from './paths';
 const notesOf = ({ dataDir }: Host): string => join(dataDir, 'unguarded');
 const nameOf = (folder: string): string => createHash('sha256').update(folder).digest('hex').slice(0, 32);
 
+/** Codex's sandbox puts an empty `.git` in a folder that has none, for as long as a command runs. It is no repository. */
+export async function isPlaceholder(path: string): Promise<boolean> {
+  return basename(path) === '.git' && (await readdir(path).catch(() => undefined))?.length === 0;
+}
+
 async function watch(host: Host, folder: string): Promise<() => Promise<void>> {
-  const target = (): Promise<string | undefined> => realpath(join(folder, '.git')).catch(() => undefined);
+  const path = join(folder, '.git');
+  // A link can be replaced, since the mount lies on its target.
+  const guarded = lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink() === false;
+  const target = async (): Promise<string | undefined> =>
+    (await isPlaceholder(path)) ? undefined : realpath(path).catch(() => undefined);
+  const before = await target();
+  if (guarded && before !== undefined) return () => Promise.resolve();
   const note = join(notesOf(host), `${nameOf(folder)}-${randomUUID()}`);
-  const [before] = await Promise.all([target(), mkdir(notesOf(host), { recursive: true, mode: 0o700 })]);
+  await mkdir(notesOf(host), { recursive: true, mode: 0o700 });
   await writeFile(note, folder);
   return async () => {
     if ((await target()) === before) await rm(note, { force: true });
@@ -24,11 +35,7 @@ async function watch(host: Host, folder: string): Promise<() => Promise<void>> {
 
 /** Takes the real folders that a command can write to. Call the result once that command has ended. */
 export async function watchForRepositories(host: Host, writable: readonly string[]): Promise<() => Promise<unknown>> {
-  const open = writable
-    .flatMap(upFrom)
-    .filter((folder) => writable.some((root) => isInside(root, folder)))
-    // A link can be replaced, since the mount lies on its target.
-    .filter((folder) => lstatSync(join(folder, '.git'), { throwIfNoEntry: false })?.isSymbolicLink() ?? true);
+  const open = writable.flatMap(upFrom).filter((folder) => writable.some((root) => isInside(root, folder)));
   const ends = await Promise.all(open.map((folder) => watch(host, folder)));
   return () => Promise.all(ends.map((end) => end()));
 }

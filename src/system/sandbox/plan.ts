@@ -8,10 +8,11 @@ import type { AgentContext } from '../../core/tool';
 import { isInside } from '../files/paths';
 import { git } from '../git';
 import { gitFolders } from '../git/folders';
-import { findGuarded, recentlyGuarded } from '../policy/guarded';
+import { recentlyGuarded } from '../policy/guarded';
 import { homeOf, parentFolders, realFolder, realLocation, secretGrant, secretPaths, upFrom } from '../policy/paths';
 import { checkoutOf, mayBePlanted } from '../policy/planted';
 import { foldersOnPath } from '../processes';
+import { type Openings, openingsOf } from './openings';
 
 export interface Mount {
   /** With no symlink that an agent could have planted. */
@@ -19,7 +20,7 @@ export interface Mount {
   access: 'write' | 'read' | 'none';
 }
 
-export interface Plan {
+export interface Plan extends Partial<Openings> {
   cwd: string;
   network: boolean;
   /** The rest of the disk can be read. Of two mounts the deeper wins, and of equals the later. */
@@ -30,10 +31,6 @@ export interface Plan {
   tmp?: string;
   /** Where tools keep their caches. */
   cache?: string;
-  /** The folders of the workspace that it can write to. */
-  writable?: string[];
-  /** The protected entries at the top of the workspace, when the command could add to them. */
-  present?: string[];
 }
 
 const mounting = (access: Mount['access'], paths: readonly string[]): Mount[] => paths.map((path) => ({ path, access }));
@@ -90,21 +87,17 @@ function cacheOf({ host, rights }: AgentContext): string {
   return join(host.dataDir, 'cache', 'sandbox', rights.preset === 'read-only' ? `${workspace}-read-only` : workspace);
 }
 
-async function protectedAtTop(roots: readonly string[]): Promise<string[]> {
-  return (await Promise.all(roots.map((root) => findGuarded(root, 1)))).flatMap(({ protectedPaths }) => protectedPaths);
-}
-
 export async function sandboxPlan(ctx: AgentContext, network: boolean): Promise<Plan> {
   const { host, rights } = ctx;
   const own = [rights.scratch, cacheOf(ctx), rights.outputs];
   await Promise.all(own.map((folder) => mkdir(folder, { recursive: true, mode: 0o700 })));
-  const [[tmp = '', cache = '', outputs = ''], roots, parents, secrets] = await Promise.all([
+  const [[tmp = '', cache = '', outputs = ''], roots, parents, secrets, { writable, present }] = await Promise.all([
     realFolders(own),
     realFolders(rights.roots),
     realFolders(parentFolders(ctx)),
     secretPaths(host),
+    openingsOf(rights),
   ]);
-  const writable = rights.preset === 'read-only' ? [] : roots;
   const guarded = (await Promise.all([...roots, ...parents].map((root) => guards(ctx, root, writable)))).flat();
   // Worktrees lie in the data folder, which is hidden.
   const dataDir = await realFolder(host.dataDir);
@@ -119,8 +112,6 @@ export async function sandboxPlan(ctx: AgentContext, network: boolean): Promise<
     ...mounting('none', secrets),
   ];
   const needed = [homeOf(host), ...host.roots, ...foldersOnPath(host.env)];
-  // A worktree's files pass the gate when they are merged.
-  const present = writable.length > 0 && !rights.isolated ? await protectedAtTop(rights.roots) : undefined;
   return { cwd: await realFolder(requireCwd(rights)), network, mounts, needed, tmp, cache, writable, present };
 }
 
@@ -135,15 +126,6 @@ export async function fencePlan(ctx: AgentContext): Promise<Plan> {
     mounts: [...mounting('read', parents), ...mounting('write', open)],
     needed: [],
   };
-}
-
-/** What did not exist could not be mounted read-only, so the user is at least told when it appears. */
-export async function warnOfNewProtected({ host, rights }: AgentContext, { present }: Plan): Promise<void> {
-  const created = present ? (await protectedAtTop(rights.roots)).filter((path) => !present.includes(path)) : [];
-  if (created.length > 0)
-    host.warn(
-      `${created.join(', ')} appeared while a sandboxed command ran. Git, the editor or Shoal obey what is there, so look it over.`,
-    );
 }
 
 /** In the order in which they take effect. */

@@ -24,6 +24,8 @@ export interface Backend {
   readonly advice: string;
   /** The variables that hold its own keys. */
   readonly credentials?: RegExp;
+  /** Short of `full`, it runs commands in a sandbox without asking. */
+  readonly sandboxed?: boolean;
   program(settings: Settings): Program;
   /** What else it needs and does not have. */
   lacks?(settings: Settings, host: Host): string | undefined;

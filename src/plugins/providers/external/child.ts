@@ -7,6 +7,7 @@ import { narrowest, type Preset } from '../../../protocol/presets';
 import type { AgentState } from '../../../protocol/state';
 import { formatDuration } from '../../../protocol/text';
 import { lineage } from '../../../protocol/tree';
+import { type Lookout, lookOut } from '../../../system/sandbox/openings';
 import type { Bookmark, PromptEnd } from './adapter';
 import type { Backend } from './backend';
 import { Connection, SilentError } from './connection';
@@ -29,6 +30,7 @@ interface Running {
   preset: Preset;
   /** What it was started with, which only a new process can change. */
   terms: string;
+  lookout?: Lookout;
   unwatch(): void;
 }
 
@@ -70,7 +72,7 @@ export class Child {
     const running = this.#running;
     this.#running = undefined;
     running?.unwatch();
-    if (running) this.#closed = running.connection.close();
+    if (running) this.#closed = running.connection.close().finally(() => running.lookout?.end());
     await this.#closed;
   }
 
@@ -83,6 +85,7 @@ export class Child {
     const attempt = (this.#attempt = new AbortController());
     const signal = AbortSignal.any([turn.signal, attempt.signal]);
     const onResult = (): void => {
+      void this.#running?.lookout?.look();
       // After a result comes a model request. The loop in `turn` joins the pause.
       const pause = signal.aborted ? undefined : budgetPause(turn, 'request');
       if (pause) attempt.abort(void pause.catch(() => undefined));
@@ -93,6 +96,7 @@ export class Child {
       const memory = this.#read > 0 ? unread(turn, this.#read) : recap(turn);
       const text = [memory, preface, turn.take()].filter(Boolean).join('\n\n');
       const end = await this.#converse(turn, text, signal);
+      await this.#running?.lookout?.look();
       // A new process reads what the user has put right since, such as a login.
       if (end === 'spent' || (end?.outcome === 'failed' && this.resumable) || this.#mustEnd()) await this.release();
       return end === 'spent' ? undefined : end;
@@ -166,11 +170,17 @@ export class Child {
     await backend.admit?.(turn);
     turn.note('starting');
     let resume = agent.records.get(BOOKMARK) as Bookmark | undefined;
-    const connection = await this.#open(turn, resume).catch((error: unknown) => {
-      if (!resume || turn.signal.aborted || error instanceof SilentError) throw error;
-      return this.#open(turn, (resume = undefined));
-    });
-    this.#running = { connection, preset, terms, unwatch: this.#watch() };
+    const lookout = backend.sandboxed && preset !== 'full' ? await lookOut(turn) : undefined;
+    const connection = await this.#open(turn, resume)
+      .catch((error: unknown) => {
+        if (!resume || turn.signal.aborted || error instanceof SilentError) throw error;
+        return this.#open(turn, (resume = undefined));
+      })
+      .catch(async (error: unknown) => {
+        await lookout?.end();
+        throw error;
+      });
+    this.#running = { connection, preset, terms, lookout, unwatch: this.#watch() };
     turn.note(undefined);
     if (!resume && this.#read > 0) turn.record(READ, 0);
     turn.signal.throwIfAborted();

@@ -21,6 +21,7 @@ export const codex: Plugin = (ctx) =>
     description: "OpenAI's Codex, with its own model and tools. Sees only its prompt.",
     capabilities: { model: true },
     credentials: /^(CODEX_|(AZURE_)?OPENAI_)/,
+    sandboxed: true,
     load: async () => (await import('./codex/session')).openCodex,
   });
 
@@ -45,6 +46,7 @@ export const dsh: Plugin = (ctx) =>
     description: 'DeepSeek Harness, with its own model and tools. Sees only its prompt.',
     capabilities: { model: true },
     credentials: /^(DEEPSEEK_|DSH_)/,
+    sandboxed: true,
     admit: async (child) => (await import('./dsh/confinement')).admitDsh(child),
     load: async () => (await import('./dsh/session')).openDsh,
   });
@@ -55,6 +57,7 @@ export const shoal: Plugin = (ctx) =>
     title: 'The second Shoal',
     description: 'A second Shoal in its own process, with its own settings. Sees only its prompt.',
     capabilities: { model: true },
+    sandboxed: true,
     load: async () => (await import('./shoal')).openShoal,
   });
 

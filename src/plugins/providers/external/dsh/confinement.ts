@@ -1,13 +1,11 @@
 // dsh's own sandbox confines only writes, and it cannot ask. So all of it runs in Shoal's, and the user approves what stays open.
 import { mkdir } from 'node:fs/promises';
 import { isAbsolute, join } from 'node:path';
-import { onAbort } from '../../../../core/abort';
 import type { AgentContext } from '../../../../core/tool';
 import { resolvePath } from '../../../../system/files/paths';
 import { homeOf, realLocation } from '../../../../system/policy/paths';
-import { watchForRepositories } from '../../../../system/policy/planted';
 import { findSandbox, type Sandbox } from '../../../../system/sandbox';
-import { sandboxPlan, warnOfNewProtected } from '../../../../system/sandbox/plan';
+import { sandboxPlan } from '../../../../system/sandbox/plan';
 import type { Launch, Wire } from '../wire';
 
 const SANDBOXED = {
@@ -43,12 +41,5 @@ export async function startConfined(ctx: AgentContext, launch: Launch, wire: Wir
     mounts: [...plan.mounts, { path: home, access: 'write' }],
     needed: [...plan.needed, command, await realLocation(command), ...args.filter((arg) => isAbsolute(arg))],
   });
-  const unwatch = await watchForRepositories(ctx.host, plan.writable ?? []);
   wire.start({ command: bwrap, args: [...prefix, command, ...args], cwd, env: { ...env, TMPDIR: '/tmp' } });
-  onAbort(wire.signal, () => {
-    wire
-      .kill()
-      .then(() => Promise.all([unwatch(), warnOfNewProtected(ctx, plan)]))
-      .catch(() => undefined);
-  });
 }
