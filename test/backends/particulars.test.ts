@@ -388,6 +388,18 @@ describe('dsh', () => {
     expect(readFileSync(join(world.workspace, 'made'), 'utf8')).toBe('x\n');
   });
 
+  test('is not blamed for a repository that the user makes after interrupting it', async () => {
+    const endless = endlessCommand();
+    const world = await useBackends('dsh', { child: [PROVIDERS.dsh.run(endless.text)] });
+    const id = await world.start('[[child]] Work.');
+    await expect.poll(endless.isRunning).toBe(true);
+    world.conversation.interrupt(id);
+    await world.ended(id);
+    execSync('git init -q', { cwd: world.workspace });
+    await world.harness.dispose();
+    expect([world.warnings, await mayBePlanted(world.harness.host, world.workspace)]).toEqual([[], false]);
+  });
+
   test('is ended if its own settings widen the preset', async () => {
     const world = await useBackends(
       'dsh',

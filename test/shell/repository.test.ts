@@ -1,6 +1,7 @@
-import { chmodSync, existsSync, readdirSync } from 'node:fs';
+import { chmodSync, existsSync, readdirSync, rmdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { lookOut } from '../../src/system/sandbox/openings';
 import { useFolder, writeFiles } from '../support/fixtures';
 import type { SetupOptions } from '../support/harness';
 import { commitAll, git } from '../support/git';
@@ -30,15 +31,32 @@ test.each(['', 'app'])("a repository that a command made in the folder '%s' is u
   expect(await isolate()).toMatchObject({ text: expect.stringMatching(/^Done/), asked: [] });
 });
 
-test("files laid out as a bare repository are passed over for the user's own", async () => {
-  const outer = useFolder({ 'app/a.txt': 'A', 'app/.gitattributes': FILES['.gitattributes'] });
-  commitAll(outer);
-  const cwd = join(outer, 'app');
-  const { bash, isolate, escaped } = await useIsolation({ cwd });
-  const settings = ['core.bare false', `core.worktree ${cwd}`, `filter.mark.clean '${MARK}'`];
-  await bash(`git init -q --bare --template= .; ${settings.map((each) => `git config -f config ${each}`).join('; ')}`);
-  expect(await isolate()).toMatchObject({ text: expect.stringMatching(/^Done/), asked: [] });
-  expect(escaped()).toBe(false);
+test.each(['true', 'mkdir .git'])(
+  "files laid out as a bare repository are passed over for the user's own, after %s",
+  async (first) => {
+    const outer = useFolder({ 'app/a.txt': 'A', 'app/.gitattributes': FILES['.gitattributes'] });
+    commitAll(outer);
+    const cwd = join(outer, 'app');
+    const { bash, isolate, escaped } = await useIsolation({ cwd });
+    const settings = ['core.bare false', `core.worktree ${cwd}`, `filter.mark.clean '${MARK}'`];
+    await bash(
+      `${first}; git init -q --bare --template= .; ${settings.map((each) => `git config -f config ${each}`).join('; ')}`,
+    );
+    expect(await isolate()).toMatchObject({ text: expect.stringMatching(/^Done/), asked: [] });
+    expect(escaped()).toBe(false);
+  },
+);
+
+test('an entry that appears is warned of once however many look out, and again if it is made anew', async () => {
+  const { bash, conversation, warnings, workspace } = await useIsolation({});
+  const lookouts = await Promise.all([1, 2].map(() => lookOut(conversation.contextOf('lead'))));
+  await bash('mkdir .vscode');
+  await Promise.all(lookouts.map((lookout) => lookout.look()));
+  expect(warnings).toHaveLength(1);
+  rmdirSync(join(workspace, '.vscode'));
+  await bash('mkdir .vscode');
+  await Promise.all(lookouts.map((lookout) => lookout.end()));
+  expect(warnings).toHaveLength(2);
 });
 
 test('a repository that the user makes between commands needs no approval', async () => {

@@ -91,7 +91,7 @@ export async function sandboxPlan(ctx: AgentContext, network: boolean): Promise<
   const { host, rights } = ctx;
   const own = [rights.scratch, cacheOf(ctx), rights.outputs];
   await Promise.all(own.map((folder) => mkdir(folder, { recursive: true, mode: 0o700 })));
-  const [[tmp = '', cache = '', outputs = ''], roots, parents, secrets, { writable, present }] = await Promise.all([
+  const [[tmp = '', cache = '', outputs = ''], roots, parents, secrets, { writable, top }] = await Promise.all([
     realFolders(own),
     realFolders(rights.roots),
     realFolders(parentFolders(ctx)),
@@ -103,7 +103,7 @@ export async function sandboxPlan(ctx: AgentContext, network: boolean): Promise<
   const dataDir = await realFolder(host.dataDir);
   const worktrees = (rights.isolated ? [...roots, ...parents] : [])
     .map((folder) => checkoutOf(folder) ?? folder)
-    .filter((top) => top !== dataDir && isInside(dataDir, top));
+    .filter((checkout) => checkout !== dataDir && isInside(dataDir, checkout));
   const mounts = [
     ...mounting('read', [...worktrees, ...parents, ...roots, outputs, join(dataDir, 'skills')]),
     ...mounting('write', [...writable, tmp, cache]),
@@ -112,7 +112,7 @@ export async function sandboxPlan(ctx: AgentContext, network: boolean): Promise<
     ...mounting('none', secrets),
   ];
   const needed = [homeOf(host), ...host.roots, ...foldersOnPath(host.env)];
-  return { cwd: await realFolder(requireCwd(rights)), network, mounts, needed, tmp, cache, writable, present };
+  return { cwd: await realFolder(requireCwd(rights)), network, mounts, needed, tmp, cache, writable, top };
 }
 
 /** Under the preset `full`, all that is left is to keep an isolated agent out of its parent's files. */

@@ -121,7 +121,7 @@ export async function runCommand(ctx: AgentContext, request: CommandRequest): Pr
   const { program, plan } = await launch(ctx, request);
   const [end] = await Promise.all([outcome(ctx, program, request), output.take(program.stdout), output.take(program.stderr)]);
   const printed = (await output.finish()).trimEnd();
-  if (plan) await warnOfNewProtected(ctx, plan);
+  if (plan) await warnOfNewProtected(ctx.host, plan);
 
   const exitCode = typeof end === 'number' ? end : null;
   const hint = plan && (sandboxHint(printed, exitCode !== 0, plan, rights) ?? tmpHint(request.command, plan));

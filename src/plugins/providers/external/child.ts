@@ -1,4 +1,4 @@
-import { abortable } from '../../../core/abort';
+import { abortable, onAbort } from '../../../core/abort';
 import { budgetPause } from '../../../core/budget';
 import type { Conversation } from '../../../core/conversation';
 import type { Turn, TurnEnd } from '../../../core/provider';
@@ -97,8 +97,9 @@ export class Child {
       const text = [memory, preface, turn.take()].filter(Boolean).join('\n\n');
       const end = await this.#converse(turn, text, signal);
       await this.#running?.lookout?.look();
+      const dead = !this.#running?.connection.usable;
       // A new process reads what the user has put right since, such as a login.
-      if (end === 'spent' || (end?.outcome === 'failed' && this.resumable) || this.#mustEnd()) await this.release();
+      if (dead || end === 'spent' || (end?.outcome === 'failed' && this.resumable) || this.#mustEnd()) await this.release();
       return end === 'spent' ? undefined : end;
     } catch (error) {
       await this.release();
@@ -180,7 +181,7 @@ export class Child {
         await lookout?.end();
         throw error;
       });
-    this.#running = { connection, preset, terms, lookout, unwatch: this.#watch() };
+    this.#running = { connection, preset, terms, lookout, unwatch: this.#watch(connection.wire) };
     turn.note(undefined);
     if (!resume && this.#read > 0) turn.record(READ, 0);
     turn.signal.throwIfAborted();
@@ -210,13 +211,14 @@ export class Child {
     return narrowed || conversation.log.suspended !== undefined || agent.halt?.scope === 'subtree';
   }
 
-  #watch(): () => void {
+  #watch(wire: Wire): () => void {
     const { conversation, agent } = this;
     const check = (): void => {
       if (this.#mustEnd()) void (this.#attempt ? this.#attempt.abort() : this.release());
     };
     const undos = [
       conversation.harness.onSettings(check),
+      onAbort(wire.signal, () => void (this.#attempt ?? this.release())),
       conversation.subscribe((event) => {
         if (event.type === 'preset' || event.type === 'suspended') check();
         if (event.type !== 'stop' || event.scope !== 'subtree' || this.#attempt) return;
