@@ -1,7 +1,7 @@
 import { text } from 'node:stream/consumers';
 import { onAbort } from '../../core/abort';
 import type { AgentContext } from '../../core/tool';
-import { scrubbedEnv, startProgram } from '../processes';
+import { Lines, scrubbedEnv, startProgram } from '../processes';
 
 const TIMEOUT_MS = 60_000;
 /** Symlinks are not followed, so a search stays within the folder that the gate allowed. */
@@ -27,13 +27,10 @@ export async function ripgrep(
   };
   const timer = setTimeout(end, TIMEOUT_MS, 'late');
   const undo = onAbort(signal, () => end('stopped'));
-  let rest = '';
+  const records = new Lines(separator);
   program.stdin.end();
   program.stdout.setEncoding('utf8').on('data', (chunk: string) => {
-    if (ended) return;
-    const records = (rest + chunk).split(separator);
-    rest = records.pop() ?? '';
-    if (!records.every(take)) end('enough');
+    if (!ended && !records.push(chunk).every(take)) end('enough');
   });
   const [errors, { code }] = await Promise.all([text(program.stderr), program.exited]).finally(() => {
     clearTimeout(timer);

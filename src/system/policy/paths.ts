@@ -1,7 +1,7 @@
 // Which paths are special. The gate and the sandbox both go by these.
 import { readlink, realpath } from 'node:fs/promises';
 import { homedir } from 'node:os';
-import { basename, dirname, isAbsolute, join, relative, sep } from 'node:path';
+import { basename, dirname, isAbsolute, join, relative } from 'node:path';
 import type { Host } from '../../core/host';
 import type { AgentContext } from '../../core/tool';
 import { lineage } from '../../protocol/tree';
@@ -96,7 +96,7 @@ export function realFolder(path: string): Promise<string> {
 
 /** For folders that no agent has rights to any longer. */
 export function forgetRealFolders(within: string[]): void {
-  for (const path of realFolders.keys()) if (within.some((folder) => path.startsWith(folder + sep))) realFolders.delete(path);
+  for (const path of realFolders.keys()) if (within.some((folder) => isInside(folder, path))) realFolders.delete(path);
 }
 
 /** Where a path is if it has no symlink but those that `realFolder` knows. */

@@ -6,9 +6,11 @@ export class Lines {
   /** The line that has not ended yet. Whoever reads bounds its length. */
   partial = '';
 
+  constructor(private readonly separator = '\n') {}
+
   /** The lines that `text` completes. */
   push(text: string): string[] {
-    const lines = text.split('\n');
+    const lines = text.split(this.separator);
     lines[0] = this.partial + lines[0];
     this.partial = lines.pop() ?? '';
     return lines;
