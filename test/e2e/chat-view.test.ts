@@ -2,6 +2,7 @@
 import { statSync } from 'node:fs';
 import { expect, onTestFinished, test } from 'vitest';
 import { createHarness, type Plugin } from '../../src/sdk';
+import { occurrences } from '../core/support';
 import { uniqueSleep } from '../shell/support';
 import { useFolder, writeFiles } from '../support/fixtures';
 import { byTag, call, gate, hold, pace, silence } from '../support/model';
@@ -10,7 +11,6 @@ import { delegate, shareEditor, statusBar, untilRow } from './shared-editor';
 
 const shared = shareEditor();
 
-const count = (text: string, part: string) => text.split(part).length - 1;
 const pages = () => shared.editor.page.locator('iframe.webview[src*="extensionId=shoal.shoal"]');
 
 test('rows say what each child is doing, and a click shows its brief and transcript after it has ended', async () => {
@@ -69,7 +69,7 @@ test("a child's composer sends nothing while an input method composes, and the n
   typed.open();
   await chat.answer('Understood.').waitFor();
   await chat.idle();
-  expect(model.from('pupil').map(({ text }) => count(text, '用制表符'))).toEqual([0, 1]);
+  expect(model.from('pupil').map(({ text }) => occurrences(text, '用制表符'))).toEqual([0, 1]);
   expect(await chat.composer.inputValue()).toBe('');
 });
 
@@ -203,7 +203,7 @@ test('reloading, hiding and moving the view keep the children, the draft and a p
   await chat.answer('All three are in.').waitFor();
   await chat.idle();
   const { text } = model.from('lead').at(-1)!;
-  expect(['Early result', 'Late result', 'Asked result'].map((result) => count(text, result))).toEqual([1, 1, 1]);
+  expect(['Early result', 'Late result', 'Asked result'].map((result) => occurrences(text, result))).toEqual([1, 1, 1]);
   expect(['lead', 'early', 'late', 'asker'].map((tag) => model.from(tag).length)).toEqual([3, 1, 1, 2]);
   await chat.composer.clear();
 });

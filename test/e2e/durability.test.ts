@@ -1,6 +1,7 @@
 import { appendFileSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { occurrences } from '../core/support';
 import { runCli } from '../support/cli';
 import { byTag, call, gate, hold } from '../support/model';
 import { delegate, newConversation, shareEditor, statusBar, untilRow, untilComposerFocused } from './shared-editor';
@@ -12,7 +13,6 @@ const logs = () =>
     .filter((path) => path.endsWith('log.jsonl'))
     .map((path) => join(shared.editor.home, path));
 const logOf = (text: string) => logs().find((path) => readFileSync(path, 'utf8').includes(text));
-const count = (text: string, part: string) => text.split(part).length - 1;
 
 test('after SIGKILL and a torn line, the states are true and one click resumes the tree', async () => {
   const { editor, model } = shared;
@@ -43,7 +43,7 @@ test('after SIGKILL and a torn line, the states are true and one click resumes t
   await editor.chat.getByRole('button', { name: 'Allow', exact: true }).click();
   await editor.chat.getByText('All three are in.').waitFor();
   const { text } = model.from('lead').at(-1)!;
-  expect(count(text, 'Finished result')).toBe(1);
+  expect(occurrences(text, 'Finished result')).toBe(1);
   expect(text).toContain('outcome is unknown');
   expect(model.from('finished')).toHaveLength(1);
   expect(readFileSync(join(editor.workspace, 'runs.txt'), 'utf8')).toBe('ran\n');
@@ -68,7 +68,7 @@ test('after a reload, a waiting parent goes on waiting and a job that was a task
   reloaded.open();
   await statusBar(editor).getByText('Resume').click();
   await editor.chat.getByText('Both are in.').waitFor();
-  expect(count(model.from('lead').at(-1)!.text, 'Awaited result')).toBe(1);
+  expect(occurrences(model.from('lead').at(-1)!.text, 'Awaited result')).toBe(1);
 });
 
 test('a conversation works on while another is shown, and can be reopened, renamed and deleted', async () => {
