@@ -60,6 +60,8 @@ test('a second extension adds a tool, a provider and a model, which Show Plugins
   await editor.configure('shoal.otherTools', {});
 
   await editor.palette('Shoal: Show Plugins');
+  // The chat's room goes to the views that are there when it folds, and a tree has only the rows that fit.
+  await editor.treeItem(/^spawn/).waitFor();
   await editor.page.getByRole('button', { name: 'Chat Section' }).click();
   await editor.treeItem(/^example.*shout, count_words, parrot/).click();
   await editor
